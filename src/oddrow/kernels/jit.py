@@ -1,0 +1,34 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Not fastmath=True, which would remove tests for NaN and infinity.
+_SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile on first use, release the GIL, and cache on disk where that is possible.
+
+    Callers allocate every array. That lets kernels do without reference counts, whose atomic
+    updates slow inner loops.
+    """
+    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=False, **options)
+    with suppress(RuntimeError):  # no folder can be written
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise."""
+    return kernel(function, fastmath=_SUMS_IN_ANY_ORDER)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A piece of an inner loop, which must not cost a call."""
+    return kernel(function, forceinline=True)

@@ -1,0 +1,82 @@
+"""Threads over blocks of rows: a pool, as Numba's prange aborts after a fork."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+_CORES: int = numba.config.NUMBA_NUM_THREADS
+_allowed = ContextVar("oddrow_threads", default=_CORES)
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    # Work inside a worker stays there, so nested calls cannot wait on each other.
+    return ThreadPoolExecutor(size, "oddrow", initializer=_allowed.set, initargs=(1,))
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """One process-wide limit, shared by all callers: the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _blas().limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+@cache
+def one_blas_thread() -> _BlasLimit:
+    """Keep BLAS on the calling thread: its idle workers spin, and starve the pool."""
+    return _BlasLimit()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=one_blas_thread.cache_clear)
+
+
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Limit the threads of the calls inside. None and -1 mean all, -2 all but one."""
+    allowed = _allowed.get()
+    wanted = n_jobs or -1
+    token = _allowed.set(max(1, min(allowed, wanted if wanted > 0 else allowed + 1 + wanted)))
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+def map_blocks(work: Callable[[slice], Result], n_rows: int, block: int) -> list[Result]:
+    """Run `work` on consecutive blocks, whose bounds do not depend on the number of threads."""
+    blocks = [slice(start, min(start + block, n_rows)) for start in range(0, n_rows, block)]
+    threads = _allowed.get()
+    if threads == 1 or len(blocks) < 2:
+        return [work(rows) for rows in blocks]
+    return list(_pool(threads).map(work, blocks))
