@@ -8,6 +8,8 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+LARGEST = 1e150  # inputs are clipped to this, so that sums of their squares stay finite
+
 
 def require(condition: object, what: str) -> None:
     """Guard compiled code, which checks no bounds, against arrays that do not fit together."""

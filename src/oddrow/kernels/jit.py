@@ -5,11 +5,26 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from oddrow.messages import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not fastmath=True, which would remove tests for NaN and infinity.
 _SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith("oddrow."):
+            progress("Compiling for this machine (first run only)")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -11,7 +11,15 @@ from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.jit import kernel, summing_kernel
 from oddrow.kernels.kdtree import KDTree, build_tree, find_leaves
 from oddrow.kernels.lanes import WIDTH, first_lane
-from oddrow.kernels.shortlist import Leaves, Scratch, make_scratch, pack_leaves, place_in_lane, shortlist, still_wanted
+from oddrow.kernels.shortlist import (
+    Leaves,
+    Scratch,
+    make_scratch,
+    pack_leaves,
+    place_in_lane,
+    shortlist,
+    still_wanted,
+)
 from oddrow.kernels.threads import map_blocks
 
 _BLOCK = 512
@@ -29,6 +37,12 @@ class Neighbours(NamedTuple):
         distances = np.empty((len(self.distances), k))
         _repeat_copies(self.distances, self.counts, distances)
         return distances
+
+    def mean(self, values: Floats) -> Floats:
+        """The mean of one value for each neighbour, weighted by its copies."""
+        means = np.empty(len(values))
+        _weighted_mean(values, self.counts, means)
+        return means
 
 
 @dataclass
@@ -56,20 +70,31 @@ class NeighbourIndex:
         rows, counts, inverse = distinct_rows(X)
         return cls(rows, counts), inverse
 
-    def query(self, X: Floats, k: int) -> Neighbours:
-        """The k nearest points to each row, or all points if there are fewer."""
+    def query(self, X: Floats, k: int, own: Floats | None = None) -> Neighbours:
+        """The k nearest points to each row, or all points if there are fewer.
+
+        `own` gives, for each row, a training row to leave out. The result then has a spare
+        column, and a count of zero marks the point that is not among the k.
+        """
         require(X.shape[1:] == self.points.shape[1:] and k > 0, "neighbour query")
-        X = np.ascontiguousarray(X)
-        coarse = self._view.apply(X)
-        leaves = np.empty(len(X), np.int64)
-        find_leaves(coarse, self._tree, leaves)
-        return self._search(X, coarse, np.argsort(leaves), k)
+        queries = np.ascontiguousarray(X)
+        coarse = self._view.apply(queries)
+        if X is self.points:
+            order = self._tree.order
+        else:
+            leaves = np.empty(len(X), np.int64)
+            find_leaves(coarse, self._tree, leaves)
+            order = np.argsort(leaves)
+        found = self._search(queries, coarse, order, k + (own is not None))
+        if own is not None:
+            itself = found if own is X else self.query(own, 1)
+            left_out = np.where(itself.distances[:, 0] == 0, itself.indices[:, 0], -1)
+            _leave_out(left_out, k, found.indices, found.counts)
+        return found
 
     def query_own(self, k: int) -> Neighbours:
-        """Each point's k nearest others, after a first column that holds its own other copies."""
-        found = self._search(self.points, self._view.apply(self.points), self._tree.order, k + 1)
-        found.counts[:, 0] -= 1
-        return found
+        """The neighbours of each point, with one copy of it left out."""
+        return self.query(self.points, k, own=self.points)
 
     def _search(self, X: Floats, coarse: Singles, order: Ints, k: int) -> Neighbours:
         k = min(k, len(self.points))
@@ -110,7 +135,12 @@ def _search(
             while wanting:
                 row, point = rows[first + first_lane(wanting)], tree.order[scratch.points[entry]]
                 wanting &= wanting - 1
-                query, other, nearest, found = queries[row], points[point], squared[row], indices[row]
+                query, other, nearest, found = (
+                    queries[row],
+                    points[point],
+                    squared[row],
+                    indices[row],
+                )
                 total = 0.0
                 for column in range(len(query)):
                     total += (query[column] - other[column]) ** 2
@@ -124,6 +154,16 @@ def _search(
 
 
 @kernel
+def _leave_out(points: Ints, k: int, indices: Ints, counts: Ints) -> None:
+    for row in range(len(points)):
+        kept = 0
+        for place in range(indices.shape[1]):
+            count = counts[row, place] - (indices[row, place] == points[row])
+            counts[row, place] = count if kept < k else 0
+            kept += count > 0
+
+
+@kernel
 def _repeat_copies(distances: Floats, counts: Ints, out: Floats) -> None:
     for row in range(len(out)):
         source, left = 0, counts[row, 0]
@@ -133,3 +173,13 @@ def _repeat_copies(distances: Floats, counts: Ints, out: Floats) -> None:
                 left = counts[row, source]
             out[row, place] = distances[row, source]
             left -= 1
+
+
+@kernel
+def _weighted_mean(values: Floats, counts: Ints, means: Floats) -> None:
+    for row in range(len(means)):
+        total, weight = 0.0, 0
+        for place in range(counts.shape[1]):
+            total += values[row, place] * counts[row, place]
+            weight += counts[row, place]
+        means[row] = total / max(weight, 1)

@@ -175,7 +175,9 @@ def _scan_leaf(
         four, sizes = leaves.directions[start:], leaves.sizes[start:]
         dots = _add_dots((zero, zero, zero, zero), scratch.directions, four, 0, leading_pairs)
         if leading_pairs < n_pairs:
-            if not _any_wanted(_lower_bounds(dots, error, sizes, _LEADING_SQUARE, scratch), scratch):
+            if not _any_wanted(
+                _lower_bounds(dots, error, sizes, _LEADING_SQUARE, scratch), scratch
+            ):
                 continue
             dots = _add_dots(dots, scratch.directions, four, leading_pairs, n_pairs)
         bounds = _lower_bounds(dots, error, sizes, _SQUARE, scratch)

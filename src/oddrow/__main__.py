@@ -1,0 +1,3 @@
+from oddrow.cli import main
+
+main()

@@ -1,0 +1,66 @@
+"""How the members' measures become one score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrow.auto.neighbourhood import Crowding, Residual
+from oddrow.auto.relations import Relations
+from oddrow.auto.scaling import Scaling
+from oddrow.kernels.arrays import Floats
+from oddrow.kernels.linear import project
+from oddrow.kernels.spread import squashed
+from oddrow.tables.encode import Rows
+
+_SHARPNESS = 3.0
+
+
+@dataclass(frozen=True)
+class View:
+    """Members that share a scaling."""
+
+    scaling: Scaling
+    members: list[Crowding | Residual | Relations]
+
+
+def measure(views: list[View], rows: Rows) -> Floats:
+    """One column for each measure of each member, in order."""
+    measures = [np.empty((len(rows.X), 0))]
+    for view in views:
+        scaled = view.scaling.apply(rows)
+        measures += [column for member in view.members for column in member.measure(scaled)]
+    return np.column_stack(measures)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A soft maximum of opinions, so that a row which is odd in just one way still stands out.
+
+    An opinion is a weighted mean of measures, each on the scale of the training rows, less a
+    handicap. The surprise of rare categories and gaps is one more.
+    """
+
+    views: list[View]
+    centre: Floats
+    spread: Floats
+    weights: Floats  # measures by opinions
+    handicaps: Floats
+    surprise_knots: Floats  # two rows: surprises, and the opinions that they count as
+
+    def score(self, rows: Rows) -> Floats:
+        return self.blend(measure(self.views, rows), rows.X[:, -1])
+
+    def blend(self, measures: Floats, surprise: Floats) -> Floats:
+        opinions = np.column_stack(
+            [self.opinions(measures), np.interp(surprise, *self.surprise_knots)]
+        )
+        return soft_maximum(opinions)
+
+    def opinions(self, measures: Floats) -> Floats:
+        return project(squashed(measures, self.centre, self.spread), self.weights) - self.handicaps
+
+
+def soft_maximum(opinions: Floats) -> Floats:
+    top = opinions.max(axis=1)
+    others = np.exp(_SHARPNESS * (opinions - top[:, None])).sum(axis=1)
+    return np.asarray(top + np.log(others) / _SHARPNESS)

@@ -1,0 +1,48 @@
+"""The scales on which Auto's members compare rows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from oddrow.kernels.arrays import Floats
+from oddrow.kernels.spread import mean_deviation, or_one, standardised, tamed
+from oddrow.tables.encode import Rows
+
+Kind = Literal["squashed", "standard", "range", "squashed range"]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Rescales an encoded table's numbers and coordinates, and leaves its surprise out."""
+
+    centre: Floats
+    scale: Floats
+    squash: bool
+    weight: Floats
+
+    @classmethod
+    def fit(cls, rows: Rows, kind: Kind) -> "Scaling":
+        n_numbers = rows.n_numbers
+        centre, deviations = tamed(rows.X[:, :-1])
+        scale, squash = mean_deviation(deviations), "squashed" in kind
+        scale[n_numbers:] = 1  # coordinates arrive with their proper weight
+        Z = np.arcsinh(deviations / scale) if squash else deviations / scale
+        weight = np.ones(len(scale))
+        if kind != "squashed":
+            weight = 1 / or_one(np.ptp(Z, axis=0) if "range" in kind else Z.std(axis=0))
+        spreads = (Z.std(axis=0) * weight)[:n_numbers]
+        weight[n_numbers:] = spreads[spreads > 0].mean() if spreads.any() else 1
+        return cls(centre, scale, squash, weight)
+
+    def apply(self, rows: Rows) -> Rows:
+        Z = self._scaled(rows.X)
+        own = Z if rows.own is rows.X else None if rows.own is None else self._scaled(rows.own)
+        return Rows(Z, rows.gaps, own)
+
+    def _scaled(self, X: Floats) -> Floats:
+        Z = standardised(X[:, :-1], self.centre, self.scale)
+        if self.squash:
+            np.arcsinh(Z, out=Z)
+        Z *= self.weight
+        return Z

@@ -1,0 +1,5 @@
+"""The `oddrow` command."""
+
+from oddrow.cli.commands import main
+
+__all__ = ["main"]

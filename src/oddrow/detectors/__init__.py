@@ -1,0 +1,1 @@
+"""One method a file. The base class owns validation, blocks, thresholds and reasons."""

@@ -1,0 +1,271 @@
+"""The interface that every detector shares."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from oddrow import modelfile
+from oddrow.detectors import checks, thresholds
+from oddrow.detectors.attribution import explain_rows
+from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
+from oddrow.detectors.reasons import Explanation
+from oddrow.files import PathLike, whole_or_nothing
+from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.threads import one_blas_thread, using_threads
+from oddrow.messages import InputError, counted, note, progress
+from oddrow.tables.encode import Encoding, Rows
+from oddrow.tables.frames import Table, as_table
+from oddrow.tables.infer import infer_plan, refuse_if_unusable
+from oddrow.tables.plan import Cells, Plan
+
+_FOLDS = 5
+
+Class = TypeVar("Class", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def detector(cls: Class) -> Class:
+    """Make a class's annotated attributes its keyword parameters."""
+    dataclass(kw_only=True, eq=False, repr=False)(cls)
+    return cls
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training rows' scores, and what was known of those rows."""
+
+    scores: Floats
+    clean: bool
+    bulk_cut: float
+
+
+@detector
+class Detector(BaseEstimator):  # type: ignore[misc]
+    """Scores rows, where higher is odder, and flags them, where 1 is an anomaly.
+
+    contamination: flag this share of the training rows, in place of the default cut.
+    false_alarms: after a fit on normal rows, the share of new normal rows to flag.
+    n_jobs: the most threads to use; by default all.
+    """
+
+    contamination: float | None = None
+    false_alarms: float = 0.01
+    n_jobs: int | None = None
+
+    scorer_type: ClassVar[Any]
+    takes_raw_tables: ClassVar[bool] = False
+    leaves_own_row_out: ClassVar[bool] = True  # of the training scores that `_fit` returns
+    stores_rows: ClassVar[bool] = False
+
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[Scorer, Floats]:
+        """The fitted state, and the scores of the training rows."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        """Refuse the method's own bad parameters."""
+
+    def _bulk_cut(self, ordered: Floats) -> float:
+        """The default cut without labels. This one suits distances, whose logs have a thin tail."""
+        return thresholds.bulk_cut_of_logs(ordered)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from rows. If y is all 0 they are taken as normal; otherwise some may be odd."""
+        table = as_table(X)
+        if not self.takes_raw_tables:
+            return self._fit_table(table, y, Plan.of_numbers(table), encode=False)
+        raw = not isinstance(table, np.ndarray)
+        return self.fit_plan(table, y, infer_plan(table) if raw else Plan.of_numbers(table))
+
+    def fit_plan(self, table: Table, y: Any, plan: Plan) -> Self:
+        """Fit with a raw table's encoding in front, as `oddrow.scan` does."""
+        return self._fit_table(table, y, plan, encode=True)
+
+    def _fit_table(self, table: Table, y: Any, plan: Plan, encode: bool) -> Self:
+        self._check_common_parameters()
+        self._check_parameters()
+        if len(table) < 2:
+            raise InputError(
+                f"The table has {counted(len(table), 'row')} (n_samples={len(table)}); "
+                "a row can only be odd among others."
+            )
+        refuse_if_unusable(plan)
+        labels = checks.as_labels(y, len(table))
+        clean = bool((labels == 0).all())
+        with using_threads(self.n_jobs), one_blas_thread():
+            cells = plan.read(table)
+            progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
+            inputs = Inputs(
+                plan, Usual.of(plan, cells), Encoding.fit(plan, cells) if encode else None
+            )
+            rows = inputs.rows(cells, training=True)._replace(n_numbers=len(plan.numbers))
+            _refuse_if_identical(cells)
+            del cells
+            scorer, scores = self._fit(rows, labels)
+            if clean and not self.leaves_own_row_out and len(labels) >= 2 * _FOLDS:
+                scores = self._out_of_fold_scores(rows, labels)
+        scores = bounded(scores)
+        self._adopt(inputs, scorer, Training(scores, clean, self._bulk_cut(np.sort(scores))))
+        self._note_what_the_cut_gives()
+        return self
+
+    def _out_of_fold_scores(self, rows: Rows, labels: Floats) -> Floats:
+        folds = np.random.default_rng(0).permutation(len(labels)) % _FOLDS
+        scores = np.empty(len(labels))
+        for fold in range(_FOLDS):
+            rest, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            scores[held] = score_rows(self._fit(rows.take(rest), labels[rest])[0], rows.take(held))
+        return scores
+
+    def _adopt(self, inputs: Inputs, scorer: Scorer, training: Training) -> None:
+        self.inputs_, self.scorer_, self.training_ = inputs, scorer, training
+        self.ordered_scores_ = np.sort(training.scores)
+        self.n_features_in_ = len(inputs.plan.columns)
+
+    def _check_common_parameters(self) -> None:
+        if self.contamination is not None:
+            checks.check_share("contamination", self.contamination)
+        checks.check_share("false_alarms", self.false_alarms)
+        jobs = self.n_jobs
+        valid = jobs is None or (checks.is_count(jobs, -1024) and jobs != 0)
+        checks.check_parameter("n_jobs", jobs, valid, "a number of threads, or -1 for all")
+
+    def _note_what_the_cut_gives(self) -> None:
+        n_rows = len(self.decision_scores_)
+        if self.contamination is not None:
+            asked, flagged = round(self.contamination * n_rows), int(self.labels_.sum())
+            if flagged != asked:
+                note(
+                    f"{asked} rows were asked for, but scores tie at the cut: {flagged} are flagged."
+                )
+        elif self.training_.clean and self.false_alarms * (n_rows + 1) < 1 - 1e-9:
+            note(
+                f"{n_rows} normal rows are too few for a false-alarm rate of {self.false_alarms:g}; "
+                f"flagging beyond their largest score gives about {1 / (n_rows + 1):.2g}."
+            )
+
+    def _require_fit(self) -> None:
+        if "scorer_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    @property
+    def plan_(self) -> Plan:
+        """How each column is read."""
+        self._require_fit()
+        return self.inputs_.plan
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if not self.plan_.named:
+            raise AttributeError("The training columns had no names.")
+        return np.array([column.name for column in self.plan_.columns], object)
+
+    @property
+    def decision_scores_(self) -> Floats:
+        """The training rows' scores. No row counts as its own neighbour."""
+        self._require_fit()
+        return self.training_.scores
+
+    @property
+    def threshold_(self) -> float:
+        """Scores above this are flagged. It follows the parameters without a new fit."""
+        self._require_fit()
+        self._check_common_parameters()
+        ordered = self.ordered_scores_
+        if self.contamination is not None:
+            return thresholds.top_cut(ordered, round(self.contamination * len(ordered)))
+        if self.training_.clean:
+            return thresholds.false_alarm_cut(ordered, self.false_alarms)
+        return self.training_.bulk_cut
+
+    def describe_cut(self) -> str:
+        """The rule behind `threshold_`, in words."""
+        n_rows = len(self.decision_scores_)
+        if self.contamination is not None:
+            return f"the top {round(self.contamination * n_rows):,} of the training rows"
+        if self.training_.clean:
+            rate = max(self.false_alarms, 1 / (n_rows + 1))
+            return f"a false-alarm rate of {100 * rate:.2g}% on normal rows"
+        return "where the scores leave the bulk"
+
+    @property
+    def labels_(self) -> Ints:
+        return self._flags(self.decision_scores_)
+
+    def _flags(self, scores: Floats) -> Ints:
+        return (scores > self.threshold_).astype(np.int64)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The scores of new rows. Each depends on the model and that row alone."""
+        plan, table = self.plan_, as_table(X)
+        with using_threads(self.n_jobs):
+            cells = plan.read(table)
+            return score_rows(self.scorer_, self.inputs_.rows(cells)) if len(table) else np.empty(0)
+
+    def predict(self, X: Any) -> Ints:
+        """1 for each new row that is flagged, otherwise 0."""
+        return self._flags(self.decision_function(X))
+
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        return self.fit(X, y).labels_
+
+    def p_value(self, X: Any) -> Floats:
+        """For each new row, the chance that a row like the training rows scores as high."""
+        scores = self.decision_function(X)
+        return thresholds.p_values(self.ordered_scores_, scores)
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """For each row, the columns that drive its score, with their values and usual ranges."""
+        self._require_fit()
+        with using_threads(self.n_jobs):
+            return explain_rows(self.inputs_, self.scorer_, as_table(X))
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, which `oddrow.load` opens."""
+        self._require_fit()
+        with whole_or_nothing(Path(path)) as draft:
+            modelfile.write(draft, self.stored())
+
+    def stored(self) -> dict[str, Any]:
+        """The contents of this model's file."""
+        parameters = self.get_params()
+        if not isinstance(parameters.get("random_state"), int | np.integer | None):
+            parameters["random_state"] = None  # a generator cannot be stored
+        state = {"inputs": self.inputs_, "scorer": self.scorer_, "training": self.training_}
+        return {"method": type(self).__name__, "parameters": parameters} | state
+
+    @classmethod
+    def restored(cls, file: modelfile.Reader) -> Self:
+        model = cls(**file.read("parameters", dict))
+        inputs, training = file.read("inputs", Inputs), file.read("training", Training)
+        model._adopt(inputs, file.read("scorer", cls.scorer_type), training)
+        # One trial row shows whether the parts fit together.
+        codes = np.array([[len(field.levels) - 1 for field in inputs.plan.categories]], np.int64)
+        trial = model.scorer_.score(inputs.rows(Cells(inputs.usual.median[None], codes)))
+        require(training.scores.ndim == 1 and not np.isnan(trial - model.threshold_), "model")
+        return model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = self.takes_raw_tables
+        return tags
+
+
+def _refuse_if_identical(cells: Cells) -> None:
+    def same(values: Floats | Ints) -> bool:
+        return np.array_equal(values, np.broadcast_to(values[0], values.shape), equal_nan=True)
+
+    if all(same(part[:100]) for part in cells) and all(same(part) for part in cells):
+        raise InputError("All rows are the same in the columns that can be used, so none is odd.")
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A private generator: the global ones are never touched."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    elif random_state is not None and not isinstance(random_state, np.random.Generator):
+        checks.check_count("random_state", random_state, 0)
+    return np.random.default_rng(random_state)

@@ -1,0 +1,51 @@
+"""Distance to the k-th nearest neighbour (Ramaswamy, Rastogi and Shim, 2000)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrow.detectors import checks
+from oddrow.detectors.base import Detector, detector
+from oddrow.kernels.arrays import Floats
+from oddrow.kernels.neighbours import NeighbourIndex, Neighbours
+from oddrow.tables.encode import Rows
+
+
+@dataclass(frozen=True)
+class NeighbourDistance:
+    index: NeighbourIndex
+    k: int
+    method: str
+
+    def score(self, rows: Rows) -> Floats:
+        return self.summarise(self.index.query(rows.X, self.k, rows.own))
+
+    def summarise(self, neighbours: Neighbours) -> Floats:
+        distances = neighbours.by_row(self.k)
+        if self.method == "largest":
+            return distances[:, -1]
+        return np.asarray((np.mean if self.method == "mean" else np.median)(distances, axis=1))
+
+
+@detector
+class KNN(Detector):
+    """Distance to the nearest rows.
+
+    n_neighbors: how many rows to look at; at most all the others.
+    method: score by the "largest", "mean" or "median" of their distances.
+    """
+
+    n_neighbors: int = 5
+    method: str = "largest"
+
+    scorer_type = NeighbourDistance
+    stores_rows = True
+
+    def _check_parameters(self) -> None:
+        checks.check_count("n_neighbors", self.n_neighbors)
+        checks.check_choice("method", self.method, ("largest", "mean", "median"))
+
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[NeighbourDistance, Floats]:
+        index, inverse = NeighbourIndex.of(rows.X)
+        scorer = NeighbourDistance(index, min(self.n_neighbors, len(rows.X) - 1), self.method)
+        return scorer, scorer.summarise(index.query_own(scorer.k))[inverse]

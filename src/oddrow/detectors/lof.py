@@ -1,0 +1,66 @@
+"""Local outlier factor (Breunig, Kriegel, Ng and Sander, 2000).
+
+As that paper suggests for duplicates, a neighbourhood holds k distinct rows, here each weighted
+by its copies. So densities stay finite, and without duplicates nothing changes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrow.detectors import checks
+from oddrow.detectors.base import Detector, detector
+from oddrow.kernels.arrays import Floats
+from oddrow.kernels.neighbours import NeighbourIndex, Neighbours
+from oddrow.tables.encode import Rows
+
+_SHORTEST = 1e-150
+
+
+@dataclass(frozen=True)
+class LocalOutlierFactor:
+    index: NeighbourIndex
+    k: int
+    k_distance: Floats
+    density: Floats
+
+    @classmethod
+    def fit(cls, X: Floats, k: int) -> tuple["LocalOutlierFactor", Floats]:
+        index, inverse = NeighbourIndex.of(X)
+        k = max(1, min(k, len(index.points) - 1))
+        neighbours = index.query_own(k)
+        k_distance = np.maximum(neighbours.distances[:, -1], _SHORTEST)
+        reach = _mean_reach(neighbours, k_distance)
+        scorer = cls(index, k, k_distance, 1 / reach)
+        return scorer, scorer._factor(neighbours, reach)[inverse]
+
+    def score(self, rows: Rows) -> Floats:
+        neighbours = self.index.query(rows.X, self.k, rows.own)
+        return self._factor(neighbours, _mean_reach(neighbours, self.k_distance))
+
+    def _factor(self, neighbours: Neighbours, reach: Floats) -> Floats:
+        return reach * neighbours.mean(self.density.take(neighbours.indices))
+
+
+def _mean_reach(neighbours: Neighbours, k_distance: Floats) -> Floats:
+    reach = k_distance.take(neighbours.indices)
+    return neighbours.mean(np.maximum(reach, neighbours.distances, out=reach))
+
+
+@detector
+class LOF(Detector):
+    """Local outlier factor: how much sparser a row's surroundings are than its neighbours'.
+
+    n_neighbors: how many distinct rows make a neighbourhood; at most all the others.
+    """
+
+    n_neighbors: int = 20
+
+    scorer_type = LocalOutlierFactor
+    stores_rows = True
+
+    def _check_parameters(self) -> None:
+        checks.check_count("n_neighbors", self.n_neighbors)
+
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[LocalOutlierFactor, Floats]:
+        return LocalOutlierFactor.fit(rows.X, self.n_neighbors)

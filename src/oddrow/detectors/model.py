@@ -1,0 +1,105 @@
+"""Everything that a fit learns, and the path from a table to its scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from oddrow.detectors.checks import refuse_gaps
+from oddrow.kernels.arrays import LARGEST, Floats, Ints, sample_rows
+from oddrow.kernels.spread import column_quantiles
+from oddrow.kernels.threads import map_blocks
+from oddrow.messages import progress
+from oddrow.tables.encode import Encoding, Rows, known_numbers
+from oddrow.tables.plan import Cells, Plan
+
+_BLOCK_CELLS = 1 << 20
+_RANGE_SAMPLE = 1000
+_LARGEST_SCORE = 1e300
+
+
+class Scorer(Protocol):
+    """A method's fitted state: a dataclass, which is also what its model file holds."""
+
+    def score(self, rows: Rows) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Usual:
+    """What the training rows were like, in the user's units."""
+
+    low: Floats  # of each number field: 95% of values lie from low to high
+    median: Floats
+    high: Floats
+    counts: list[Ints]  # of each category's values
+
+    @classmethod
+    def of(cls, plan: Plan, cells: Cells) -> "Usual":
+        numbers = known_numbers(cells.numbers[sample_rows(len(cells.numbers), _RANGE_SAMPLE)])
+        # In a small table, the range must not stretch to the one odd value.
+        tail = min(0.25, max(0.025, 1 / len(numbers)))
+        low, median, high = column_quantiles(numbers, (tail, 0.5, 1 - tail))
+        counts = [
+            np.bincount(codes, minlength=len(field.levels))
+            for field, codes in zip(plan.categories, cells.codes.T, strict=True)
+        ]
+        return cls(low, median, high, counts)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """How a user's table becomes the rows that are scored."""
+
+    plan: Plan
+    usual: Usual
+    encoding: Encoding | None  # None: the table must be finite numbers, and is used as it is
+
+    def rows(self, cells: Cells, training: bool = False) -> Rows:
+        if self.encoding is None:
+            return Rows(self._as_given(cells.numbers))
+        encoding = self.encoding
+
+        def encode(some: slice) -> Rows:
+            return encoding.rows(encoding.evidence(cells.take(some), training))
+
+        parts = map_blocks(encode, len(cells.numbers), block_rows(len(encoding.widths)))
+        if len(parts) == 1:
+            return parts[0]
+        X = np.concatenate([part.X for part in parts])
+        if all(part.gaps is None for part in parts):
+            return Rows(X)
+        gaps = [np.zeros_like(p.X[:, :-1], bool) if p.gaps is None else p.gaps for p in parts]
+        return Rows(X, np.concatenate(gaps))
+
+    def _as_given(self, numbers: Floats) -> Floats:
+        X = np.require(numbers, requirements=["C", "W"])  # so that kernels compile only once
+        if X.min() >= -LARGEST and X.max() <= LARGEST:
+            return X
+        refuse_gaps(X, self.plan)
+        return np.clip(X, -LARGEST, LARGEST)
+
+
+def block_rows(n_columns: int) -> int:
+    return max(256, min(16_384, _BLOCK_CELLS // (n_columns + 1)))
+
+
+def score_rows(scorer: Scorer, rows: Rows) -> Floats:
+    return bounded(map_rows(scorer.score, rows))
+
+
+def map_rows(work: Callable[[Rows], Floats], rows: Rows) -> Floats:
+    """Work in blocks of bounded size, on all threads."""
+    n_rows = len(rows.X)
+    block = min(block_rows(rows.X.shape[1]), max(256, -(-n_rows // 8)))
+
+    def score(some: slice) -> Floats:
+        if n_rows > 8 * block:
+            progress(f"Scoring rows: {some.start / n_rows:.0%}")
+        return work(rows.take(some))
+
+    return np.concatenate(map_blocks(score, n_rows, block))
+
+
+def bounded(scores: Floats) -> Floats:
+    return np.minimum(scores, _LARGEST_SCORE)

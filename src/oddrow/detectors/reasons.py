@@ -1,0 +1,105 @@
+"""Reasons in the user's column names and units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddrow.detectors.model import Usual
+from oddrow.kernels.arrays import Ints
+from oddrow.tables.fields import Category, DatePart, Number
+from oddrow.tables.plan import Cells, Plan
+
+_LONGEST_VALUE = 40
+_RARE_SHARE = 0.05
+_MISMATCH = "does not fit the rest of the row"
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One column that drives a row's score."""
+
+    column: str
+    value: float | str | None
+    usual: tuple[float, float] | str  # the range of 95% of numbers, or the commonest category
+    share: float  # of the effect that all columns have on the score
+    text: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A row's reasons, strongest first."""
+
+    reasons: tuple[Reason, ...]
+
+    def __str__(self) -> str:
+        return "; ".join(reason.text for reason in self.reasons)
+
+
+class Wording:
+    """Puts the cells of one table into words."""
+
+    def __init__(self, plan: Plan, usual: Usual, frame: pl.DataFrame, cells: Cells) -> None:
+        self._plan, self._usual, self._frame, self._cells = plan, usual, frame, cells
+        self._levels = [field.levels for field in plan.categories]
+        self._ranges = [
+            f"usually {show_number(low)}" + (f" to {show_number(high)}" if high > low else "")
+            for low, high in zip(usual.low.tolist(), usual.high.tolist(), strict=True)
+        ]
+
+    def reason(self, row: int, field: int, share: float) -> Reason:
+        n_numbers = len(self._plan.numbers)
+        if field < n_numbers:
+            return self._number(row, field, share)
+        return self._category(row, field - n_numbers, share)
+
+    def _number(self, row: int, place: int, share: float) -> Reason:
+        field, number = self._plan.numbers[place], float(self._cells.numbers[row, place])
+        low, high = float(self._usual.low[place]), float(self._usual.high[place])
+        value: float | str | None = number
+        if np.isnan(number):
+            value, text = None, "is missing"
+        elif np.isinf(number) and isinstance(field, Number):
+            value = str(self._frame[field.name][row])
+            text = f"{_quoted(value)} is not a number"
+        else:
+            text = show_number(number) + (f" {_MISMATCH}" if low <= number <= high else "")
+        return Reason(
+            field.name, value, (low, high), share, f"{field.name} {text} ({self._ranges[place]})"
+        )
+
+    def _category(self, row: int, place: int, share: float) -> Reason:
+        field, code = self._plan.categories[place], int(self._cells.codes[row, place])
+        levels, counts = self._levels[place], self._usual.counts[place]
+        value = levels[code]
+        if code == len(levels) - 1:  # an unknown value, or not a date
+            cell = self._frame[(field.column if isinstance(field, DatePart) else field).name][row]
+            value = "missing" if cell is None else str(cell).strip() or "missing"
+        if value == "missing":
+            shown = "is missing"
+        elif isinstance(field, Category):
+            shown = _quoted(value)
+        else:
+            shown = f"{_quoted(value)} is not a date" if code == len(levels) - 1 else value
+        text = f"{field.name} {shown} {_how_often(counts, code)}"
+        return Reason(field.name, value, levels[int(counts.argmax())], share, text)
+
+
+def _how_often(counts: Ints, code: int) -> str:
+    count, total = int(counts[code]), int(counts.sum())
+    if not count:
+        return "(never seen)"
+    if count == 1 or count < _RARE_SHARE * min(total, 2 * counts.max()):
+        return f"(rare: {count:,} of {total:,} rows)"
+    return _MISMATCH
+
+
+def _quoted(text: str) -> str:
+    return repr(text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "...")
+
+
+def show_number(number: float) -> str:
+    """As it would be typed: whole numbers whole, and others to at most seven digits."""
+    if 1e4 <= abs(number) < 1e15:
+        return f"{number:,.2f}".removesuffix(".00")
+    return f"{number:.7g}"

@@ -1,0 +1,83 @@
+"""Linear algebra whose result for a row is the same in any batch, which BLAS does not promise."""
+
+import numpy as np
+
+from oddrow.kernels.arrays import Bools, Floats, Ints, require
+from oddrow.kernels.jit import kernel
+
+_SWEEPS = 30
+
+
+def project(X: Floats, matrix: Floats) -> Floats:
+    """X @ matrix."""
+    require(matrix.ndim == 2 and X.shape[1] == len(matrix), "projection")
+    out = np.zeros((len(X), matrix.shape[1]))
+    _project(np.ascontiguousarray(X), np.ascontiguousarray(matrix), out)
+    return out
+
+
+def squared_lengths(X: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray(np.square(X, order="C").sum(axis=1))
+
+
+def weighted_means(points: Floats, indices: Ints, weights: Floats) -> Floats:
+    """For each row of `indices`, the mean of those points."""
+    out = np.zeros((len(indices), points.shape[1]))
+    _weighted_sums(points, indices, weights / weights.sum(axis=1, keepdims=True), out)
+    return out
+
+
+def fill_gaps(Z: Floats, gaps: Bools, precision: Floats) -> None:
+    """Set each gap to its mean given the rest of its row, under a centred Gaussian."""
+    require(Z.shape == gaps.shape and precision.shape == (Z.shape[1],) * 2, "gap model")
+    Z[gaps] = 0
+    _gauss_seidel(Z, gaps, precision, np.empty(Z.shape[1], np.int64), np.empty(Z.shape[1]))
+
+
+@kernel
+def _project(X: Floats, matrix: Floats, out: Floats) -> None:
+    whole = len(matrix) // 4 * 4
+    for row in range(len(X)):
+        x, sums = X[row], out[row]
+        for i in range(0, whole, 4):
+            a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
+            p, q, r, s = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
+            for j in range(len(sums)):
+                sums[j] += (a * p[j] + b * q[j]) + (c * r[j] + d * s[j])
+        for i in range(whole, len(matrix)):
+            for j in range(len(sums)):
+                sums[j] += x[i] * matrix[i, j]
+
+
+@kernel
+def _weighted_sums(points: Floats, indices: Ints, weights: Floats, out: Floats) -> None:
+    for row in range(len(indices)):
+        sums = out[row]
+        for place in range(indices.shape[1]):
+            weight, point = weights[row, place], points[indices[row, place]]
+            for column in range(len(sums)):
+                sums[column] += weight * point[column]
+
+
+@kernel
+def _gauss_seidel(Z: Floats, gaps: Bools, precision: Floats, missing: Ints, pull: Floats) -> None:
+    for row in range(len(Z)):
+        z, count = Z[row], 0
+        for i in range(len(z)):
+            if gaps[row, i]:
+                missing[count], pull[count] = i, 0.0
+                for j in range(len(z)):
+                    pull[count] += precision[i, j] * z[j]
+                count += 1
+        for _ in range(_SWEEPS):
+            largest = 0.0
+            for place in range(count):
+                i = missing[place]
+                step = -pull[place] / precision[i, i]
+                z[i] += step
+                largest = max(largest, abs(step))
+                for other in range(count):
+                    pull[other] += precision[i, missing[other]] * step
+            if largest < 1e-3:
+                break

@@ -1,0 +1,37 @@
+"""How oddrow speaks to its user: errors, notes and progress."""
+
+import logging
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+progress = logging.getLogger("oddrow").info
+
+
+class InputError(ValueError):
+    """The data, a file or an option cannot be used. The message says why and what to do."""
+
+
+class OddrowWarning(UserWarning):
+    """Something that the user should know about a result."""
+
+
+def note(text: str) -> None:
+    warnings.warn(text, OddrowWarning, stacklevel=3)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    quoted = [repr(name) for name in names]
+    return ", ".join(quoted[:most]) + (" and more" if len(quoted) > most else "")
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """The end of a sentence about a name that is not among the choices."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[close[0]]!r}?"
+    return f"choose from {listed(by_folded.values(), 24)}."

@@ -1,0 +1,101 @@
+"""The model file: a zip of .npy arrays and a JSON manifest. Nothing in it is ever executed.
+
+What is stored is dataclasses, read back by their annotations. So the names of stored classes
+and fields are part of the format: a field may be added with a default, and any other change
+needs a new version and a migration.
+"""
+
+import dataclasses
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from oddrow.files import explaining_failure
+from oddrow.messages import InputError
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+
+
+def write(path: Path, contents: dict[str, Any]) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        stored: dict[int, str] = {}
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray):
+                names = [field.name for field in dataclasses.fields(value) if field.init]
+                return {"type": type(value).__name__} | {n: getattr(value, n) for n in names}
+            if id(value) not in stored:
+                stored[id(value)] = f"{len(stored)}.npy"
+                with archive.open(stored[id(value)], "w", force_zip64=True) as member:
+                    np.save(member, value, allow_pickle=False)
+            return stored[id(value)]
+
+        manifest = {"format": "oddrow", "version": FORMAT_VERSION} | contents
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, default=plain, indent=1))
+
+
+@dataclasses.dataclass
+class Reader:
+    archive: zipfile.ZipFile
+    manifest: dict[str, Any]
+
+    def read(self, key: str, kind: Any) -> Any:
+        return self._decode(self.manifest[key], kind)
+
+    def _decode(self, value: Any, kind: Any) -> Any:
+        origin, arguments = get_origin(kind), get_args(kind)
+        if origin in (Union, UnionType):
+            options = [option for option in arguments if (option is NoneType) == (value is None)]
+            if len(options) > 1:
+                options = [option for option in options if option.__name__ == value["type"]]
+            return self._decode(value, options[0])
+        if origin is list:
+            return [self._decode(item, arguments[0]) for item in self._decode(value, list)]
+        if origin is np.ndarray:
+            with self.archive.open(value) as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+                member.read()  # the checksum is tested at the end of a member
+            return array.astype(get_args(arguments[1])[0], order="C", casting="equiv", copy=False)
+        if dataclasses.is_dataclass(kind) and isinstance(kind, type):
+            kinds = _field_kinds(kind)
+            return kind(**{n: self._decode(v, kinds[n]) for n, v in value.items() if n != "type"})
+        if not isinstance(value, (int, float) if kind is float else kind):
+            raise TypeError(f"expected {kind.__name__}")
+        return value
+
+
+_field_kinds = cache(get_type_hints)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Reader]:
+    """Open a model file. Whatever goes wrong inside the block is reported as damage."""
+    with explaining_failure("read", path):
+        file = path.open("rb")
+    with file:
+        try:
+            archive = zipfile.ZipFile(file)
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format"] != "oddrow":
+                raise ValueError("another format")
+            if manifest["version"] <= FORMAT_VERSION:
+                yield Reader(archive, manifest)
+                return
+        except Exception as error:
+            raise InputError(
+                f"{path} is damaged or is not an oddrow model; save the model again with --save."
+            ) from error
+    raise InputError(
+        f"{path} was saved by a newer oddrow (format {manifest['version']}, where this one reads "
+        f"up to {FORMAT_VERSION}); upgrade oddrow to open it."
+    )

@@ -1,0 +1,1 @@
+"""From files and frames to matrices, and back to files."""

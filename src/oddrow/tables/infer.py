@@ -1,0 +1,206 @@
+"""Deciding what each column of a raw table is."""
+
+import re
+from collections.abc import Collection
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddrow.kernels.arrays import Floats, sample_rows
+from oddrow.kernels.threads import map_blocks
+from oddrow.messages import InputError, counted, listed, progress
+from oddrow.tables import cells, dates
+from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Field, Number
+from oddrow.tables.plan import Column, Plan
+
+_SAMPLE = 2000
+_TYPED_SHARE = 0.6  # of the filled cells must parse; the others stay visible as strays
+_UNIQUE_SHARE = 0.9
+_BOOLEANS = ({"true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
+_CODE_WORDS = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "sku", "phone", "code"}
+# These name an id only when the values are unique: "number" can also be a count.
+_SERIAL_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "row", "serial", "unnamed"}
+
+
+class _Reading(NamedTuple):
+    column: Column
+    fields: tuple[Field, ...] = ()
+
+
+def infer_plan(
+    frame: pl.DataFrame, ids: Collection[str] = (), ignore: Collection[str] = ()
+) -> Plan:
+    progress("Working out what each column holds")
+    sample = frame[sample_rows(frame.height, _SAMPLE)]
+    marks = {c.name: _decimal_mark(c) for c in sample if c.name not in {*ids, *ignore}}
+    # A column such as 1,250 fits either mark, so it follows the others.
+    usually_comma = list(marks.values()).count(True) > list(marks.values()).count(False)
+
+    def read(place: slice) -> _Reading:
+        name = frame.columns[place.start]
+        if name not in marks:
+            return _Reading(Column(name, "id" if name in ids else "ignored", "as asked"))
+        comma = usually_comma if marks[name] is None else bool(marks[name])
+        return _read_column(frame[name], comma)
+
+    readings = map_blocks(read, frame.width, 1)
+    fields = [field for reading in readings for field in reading.fields]
+    dated = dict.fromkeys(f.column for f in fields if isinstance(f, DatePart))
+    days = [column for column in dated if column.format != dates.TIME_ONLY]
+    numbers = [field for field in fields if isinstance(field, Number)]
+    return Plan(
+        [reading.column for reading in readings],
+        [*numbers, *(DateGap(start, end) for start, end in pairwise(days))],
+        [field for field in fields if isinstance(field, Category | DatePart)],
+        named=True,
+    )
+
+
+def refuse_if_unusable(plan: Plan) -> None:
+    if not plan.fields:
+        names = listed(column.name for column in plan.columns)
+        raise InputError(
+            f"No column can be used ({names}): each is an id, free text, empty or ignored, "
+            "and a scan needs numbers, categories or dates."
+        )
+
+
+def _decimal_mark(column: pl.Series) -> bool | None:
+    if column.dtype != pl.String or not column.str.contains(r"\d[.,]\d").any():
+        return None
+    return cells.uses_decimal_comma(column.unique())
+
+
+def _read_column(column: pl.Series, decimal_comma: bool) -> _Reading:
+    name, kind = column.name, column.dtype
+    if column.null_count() == len(column):
+        return _Reading(Column(name, "empty"))
+    if kind.is_nested() or kind in (pl.Object, pl.Binary):
+        return _Reading(Column(name, "unused", "lists or objects"))
+    if kind.is_numeric() or kind == pl.Duration:
+        return _read_number(column, Number(name))
+    if kind.is_temporal():
+        return _read_date(column, dates.TIME_ONLY if kind == pl.Time else dates.ISO)
+    if kind != pl.String:
+        return _read_category(column)
+    filled = column.drop_nulls()
+    filled = filled.gather(sample_rows(len(filled), _SAMPLE))
+    if filled.cast(pl.Float64, strict=False).has_nulls():
+        filled = filled.filter(~cells.is_blank(filled))
+        enough = max(1, _TYPED_SHARE * len(filled))
+        if cells.read_numbers(filled, decimal_comma).count() < enough:
+            formats, parsed = dates.fitting_formats(filled)
+            if parsed < enough:
+                return _read_category(column)
+            if len(formats) > 1:
+                formats = dates.fitting_formats(column.unique())[0]
+            if len(formats) > 1:
+                why = "dates whose day and month could be swapped; write them as YYYY-MM-DD"
+                return _Reading(Column(name, "unused", why))
+            return _read_date(column, formats[0])
+    return _read_number(column, Number(name, decimal_comma))
+
+
+def _read_number(column: pl.Series, field: Number) -> _Reading:
+    name, values = column.name, field.read(column.to_frame())
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return _Reading(Column(name, "empty"))
+    if (known == np.rint(known)).all():
+        words = re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()) or [""]
+        is_code = words[-1] in _CODE_WORDS or words[0] == "id" or bool(re.search(r"\w{4}ID$", name))
+        if why := _why_an_id(known, is_code or words[-1] in _SERIAL_WORDS):
+            return _Reading(Column(name, "id", why))
+        if is_code:
+            return _read_category(column)
+        if (1900_01_01 <= known.min()) & (known.max() < 2100_00_00) and _all_dates(column):
+            return _read_date(column, "%Y%m%d")
+    strays = int(np.isinf(values).sum())
+    details = [
+        f"always {known[0]:g}" if known.min() == known.max() else "",
+        "decimal comma" if field.decimal_comma else "",
+        _gaps(int(np.isnan(values).sum())),
+        f"{counted(strays, 'cell')} not a number" if strays else "",
+    ]
+    return _Reading(Column(name, "number", _joined(details)), (field,))
+
+
+def _why_an_id(values: Floats, named_like_one: bool) -> str:
+    """Why these whole numbers label rows rather than measure them; empty if they do not."""
+    n_rows, steps = len(values), np.abs(np.diff(values))
+    if n_rows > 3 and (steps == 1).all() and np.ptp(values) == n_rows - 1:
+        return "row counter"
+    if np.ptp(values) < _UNIQUE_SHARE * n_rows - 1 or n_rows < 3:
+        return ""
+    ordered = np.unique(values)
+    if len(ordered) < _UNIQUE_SHARE * n_rows:
+        return ""
+    if named_like_one:
+        return "unique, and named like an id"
+    if n_rows < 20:
+        return ""
+    # Measurements packed this closely would repeat far more often.
+    packed = np.median(np.diff(ordered)) == 1 and len(ordered) >= 0.98 * n_rows
+    rising = (np.diff(values) > 0).all() and steps.max() < (np.log(n_rows) + 5) * steps.mean()
+    if packed or rising:
+        return "row counter"
+    same_length = len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}")
+    evenly_spread = np.ptp(ordered) < 4 * np.subtract(*np.percentile(ordered, [75, 25]))
+    return "long serial number" if ordered[0] >= 1e8 and same_length and evenly_spread else ""
+
+
+def _all_dates(column: pl.Series) -> bool:
+    text = cells.as_text(column).drop_nulls()
+    return not text.str.to_date("%Y%m%d", strict=False).has_nulls()
+
+
+def _read_category(column: pl.Series) -> _Reading:
+    name = column.name
+    text = cells.as_text(column).fill_null(cells.GAP).alias("text")
+    spelt = text.value_counts(name="rows").sort(["rows", "text"], descending=[True, False])
+    levels = (
+        spelt.group_by(key=cells.category_keys(spelt["text"]), maintain_order=True)
+        .agg(pl.col("rows").sum(), pl.col("text").first().str.strip_chars())
+        .sort(["rows", "key"], descending=[True, False])
+    )
+    filled = levels.filter(pl.col("key") != cells.GAP)
+    n_filled = int(filled["rows"].sum())
+    if not n_filled:
+        return _Reading(Column(name, "empty"))
+    if filled.height > max(2, _UNIQUE_SHARE * n_filled):
+        if 2 * filled["text"].str.contains(r"\s").sum() > filled.height:
+            return _Reading(Column(name, "text", "different in nearly every row"))
+        return _Reading(Column(name, "id", "different in nearly every row"))
+    is_boolean = filled.height <= 2 and any(set(filled["key"]) <= pair for pair in _BOOLEANS)
+    details = ["" if is_boolean else counted(filled.height, "value"), _gaps(len(text) - n_filled)]
+    field = Category(name, levels["key"].to_list(), levels["text"].to_list())
+    return _Reading(
+        Column(name, "boolean" if is_boolean else "category", _joined(details)), (field,)
+    )
+
+
+def _read_date(column: pl.Series, spec: str) -> _Reading:
+    source = DateColumn(column.name, spec)
+    seconds = source.seconds(column.to_frame())
+    known = seconds[~np.isnan(seconds)]
+    days = np.subtract(*np.percentile(known, [99, 1])) / dates.DAY
+    # A cycle counts only once training has been round it about twice.
+    covered = {
+        "weekday": days >= 13,
+        "hour": np.ptp(known % dates.DAY) > 0 and (days >= 1.9 or spec == dates.TIME_ONLY),
+        "month": days >= 700,
+    }
+    cycles = [cycle for cycle, is_covered in covered.items() if is_covered]
+    detail = _joined([*cycles, _gaps(len(seconds) - len(known))])
+    parts = tuple(DatePart(source, cycle) for cycle in cycles or ["presence"])
+    return _Reading(Column(column.name, "date", detail), parts)
+
+
+def _gaps(count: int) -> str:
+    return counted(count, "gap") if count else ""
+
+
+def _joined(details: list[str]) -> str:
+    return ", ".join(filter(None, details))
