@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrow.auto.neighbourhood import Crowding, Residual
+from oddrow.auto.neighbourhood import LocalRemoteness, Remoteness, Residual
 from oddrow.auto.relations import Relations
 from oddrow.auto.scaling import Scaling
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.forest import Forest
 from oddrow.kernels.linear import project
 from oddrow.kernels.spread import squashed
 from oddrow.tables.encode import Rows
@@ -16,11 +17,24 @@ _SHARPNESS = 3.0
 
 
 @dataclass(frozen=True)
+class Isolability:
+    """Measures how few random cuts set a row apart."""
+
+    forest: Forest
+
+    def measure(self, rows: Rows) -> list[Floats]:
+        return [-self.forest.mean_leaf_value(rows.X)]
+
+
+Member = Remoteness | LocalRemoteness | Residual | Relations | Isolability
+
+
+@dataclass(frozen=True)
 class View:
     """Members that share a scaling."""
 
     scaling: Scaling
-    members: list[Crowding | Residual | Relations]
+    members: list[Member]
 
 
 def measure(views: list[View], rows: Rows) -> Floats:

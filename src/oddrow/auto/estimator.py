@@ -23,4 +23,4 @@ class Auto(Detector):
         return fit_ensemble(rows, clean, generator(self.random_state))
 
     def _bulk_cut(self, ordered: Floats) -> float:
-        return thresholds.bulk_cut(ordered)
+        return thresholds.bulk_cut(ordered, power=1)

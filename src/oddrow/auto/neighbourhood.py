@@ -15,18 +15,32 @@ _MOST_COPIES = 5
 
 
 @dataclass(frozen=True)
-class Crowding:
-    """Measures the mean distance to the k nearest rows, and its ratio to those rows' own."""
+class Remoteness:
+    """Measures the mean distance to the k nearest rows."""
 
     index: NeighbourIndex
     k: int
-    sparseness: Floats  # that mean distance for each point, among distinct points
+
+    @classmethod
+    def fit(cls, Z: Floats, k: int) -> "Remoteness":
+        return cls(NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 2)))
+
+    def measure(self, rows: Rows) -> list[Floats]:
+        return [self.index.query(rows.X, self.k, rows.own).by_row(self.k).mean(axis=1)]
+
+
+@dataclass(frozen=True)
+class LocalRemoteness:
+    """Measures that distance as a ratio to the same distance of those neighbours."""
+
+    index: NeighbourIndex
+    k: int
+    sparseness: Floats  # of each point, among distinct points
     floor: float  # keeps the ratio finite among copies
 
     @classmethod
-    def fit(cls, Z: Floats, k: int) -> "Crowding":
-        index, _ = NeighbourIndex.of(Z)
-        k = max(1, min(k, len(Z) // 3))
+    def fit(cls, Z: Floats, k: int) -> "LocalRemoteness":
+        index, k = NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 3))
         sparseness = _mean_distance(index.query_own(k))
         return cls(index, k, sparseness, 0.02 * _typical(sparseness))
 
@@ -34,7 +48,7 @@ class Crowding:
         neighbours = self.index.query(rows.X, self.k, rows.own)
         distance = neighbours.by_row(self.k).mean(axis=1)
         around = _once_each(neighbours).mean(self.sparseness.take(neighbours.indices))
-        return [distance, (distance + self.floor) / (around + self.floor)]
+        return [(distance + self.floor) / (around + self.floor)]
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrow.auto import relations
-from oddrow.auto.ensemble import Ensemble, View, measure, soft_maximum
-from oddrow.auto.neighbourhood import Crowding, Residual
+from oddrow.auto.ensemble import Ensemble, Isolability, Member, View, measure, soft_maximum
+from oddrow.auto.neighbourhood import LocalRemoteness, Remoteness, Residual
 from oddrow.auto.relations import Relations
-from oddrow.auto.scaling import Scaling
+from oddrow.auto.scaling import Kind, Scaling
 from oddrow.detectors.model import map_rows
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.distinct import distinct_rows
+from oddrow.kernels.forest import grow_isolation_forest
 from oddrow.kernels.spread import mean_deviation, squashed, tamed
 from oddrow.tables.encode import SURPRISE_UNIT, Rows
 
 _SAMPLE = 10_000
 _NEIGHBOURS = 16
-_SCOUTS = 128
-_CORE_SHARE = 0.75
+_SCOUTS, _SCOUTS_NEAR = 64, 24
+_TREES, _TREE_ROWS = 100, 256
+_CORE_SHARE = 0.7
 _REFERENCE = 1024
 _TRUSTED_SHARE = 0.97
 _RELATION_ROWS = 4000
@@ -28,68 +30,108 @@ _CLEAN_REFERENCE = 8192
 _SURPRISE_KNOTS = np.array([[0, 3, 4.6, 6.9, 9.2, 50], [-2, 0.3, 1.4, 2.8, 3.6, 6]])
 
 
-class Recipe(NamedTuple):
-    views: list[View]
-    opinions: list[tuple[dict[int, float], float]]  # weights by measure, and a handicap
+class Part(NamedTuple):
+    """A member, and the say that its measures have."""
+
+    scaling: Kind
+    member: Member
+    opinion: str
+    weights: tuple[float, ...] = (1.0,)
+
+
+# Opinions that are poor on most tables but alone in seeing some kind of anomaly count only when
+# they are extreme.
+_HANDICAPS = {"far in plain units": 0.5, "sparser than its neighbours": 0.6, "broken relation": 0.9}
 
 
 def fit_ensemble(rows: Rows, clean: bool, rng: np.random.Generator) -> tuple[Ensemble, Floats]:
     """The ensemble, and the training rows' scores with each row left out of its neighbours."""
     sample = rows.take(rng.permutation(len(rows.X))[:_SAMPLE])
-    recipe = Recipe([], [])
-    if rows.X.shape[1] > 1:
-        recipe = (_for_normal_rows if clean else _without_labels)(sample)
-    measures = _own_measures(recipe.views, rows)
-    weights = np.zeros((measures.shape[1], len(recipe.opinions)))
-    for place, (by_measure, _) in enumerate(recipe.opinions):
-        weights[list(by_measure), place] = list(by_measure.values())
-    handicaps = np.array([handicap for _, handicap in recipe.opinions], np.float64)
-    ensemble = Ensemble(recipe.views, *_scale_of(measures), weights, handicaps, _SURPRISE_KNOTS)
-    surprise = rows.X[:, -1]
-    others = soft_maximum(ensemble.opinions(measures)) if clean and recipe.views else None
+    kinds: tuple[Kind, ...] = ("range", "squashed range") if clean else ("squashed", "standard")
+    scalings = {kind: Scaling.fit(sample, kind) for kind in kinds if rows.X.shape[1] > 1}
+    parts = []
+    if scalings:
+        parts = (
+            _for_normal_rows(sample, scalings) if clean else _without_labels(sample, scalings, rng)
+        )
+    parts.sort(key=lambda part: kinds.index(part.scaling))
+    views = [View(s, [p.member for p in parts if p.scaling == k]) for k, s in scalings.items()]
+    opinions = list(dict.fromkeys(part.opinion for part in parts))
+    weights = [[w * (p.opinion == name) for name in opinions] for p in parts for w in p.weights]
+    measures, surprise = _own_measures(views, rows), rows.X[:, -1]
+    ensemble = Ensemble(
+        views,
+        *_scale_of(measures),
+        np.array(weights, np.float64).reshape(measures.shape[1], len(opinions)),
+        np.array([_HANDICAPS.get(name, 0.0) for name in opinions]),
+        _SURPRISE_KNOTS,
+    )
+    others = soft_maximum(ensemble.opinions(measures)) if clean and parts else None
     ensemble = replace(ensemble, surprise_knots=_surprise_knots(surprise, others))
     return ensemble, ensemble.blend(measures, surprise)
 
 
-def _without_labels(sample: Rows) -> Recipe:
+def _without_labels(
+    sample: Rows, scalings: dict[Kind, Scaling], rng: np.random.Generator
+) -> list[Part]:
     """Anomalies vouch for each other, so rows are judged mainly against a central core."""
-    scalings = [Scaling.fit(sample, kind) for kind in ("squashed", "standard")]
-    Z, standard = (scaling.apply(sample).X for scaling in scalings)
+    scaled = {kind: scaling.apply(sample).X for kind, scaling in scalings.items()}
     scouts = [
-        View(scaling, [Crowding.fit(scaled[:_SCOUTS], _SCOUTS // 4)])
-        for scaling, scaled in zip(scalings, (Z, standard), strict=True)
+        View(scalings[kind], [Remoteness.fit(Z[:_SCOUTS], _SCOUTS_NEAR)])
+        for kind, Z in scaled.items()
     ]
-    distances = _own_measures(scouts, sample)[:, ::2]
+    distances = _own_measures(scouts, sample)
     remoteness = squashed(distances, *_scale_of(distances)).sum(axis=1)
 
-    def central(share: float) -> Floats:
-        return Z[remoteness <= np.quantile(remoteness, share, method="higher")]
+    def central(Z: Floats, share: float, most: int) -> Floats:
+        return Z[
+            np.flatnonzero(remoteness <= np.quantile(remoteness, share, method="higher"))[:most]
+        ]
 
-    members: list[Crowding | Residual | Relations] = [
-        Crowding.fit(central(_CORE_SHARE)[:_REFERENCE], _NEIGHBOURS),
-        Crowding.fit(Z[:_REFERENCE], _NEIGHBOURS),
+    Z, plain = scaled["squashed"], scaled["standard"]
+    forest = grow_isolation_forest(plain, _TREES, min(len(Z), _TREE_ROWS), Z.shape[1], rng)
+    core, plain_core = (
+        central(Z, _CORE_SHARE, _REFERENCE),
+        central(plain, _CORE_SHARE, _REFERENCE // 4),
+    )
+    parts = [
+        Part("squashed", Remoteness.fit(core, _NEIGHBOURS), "far from the core"),
+        Part("standard", Remoteness.fit(plain_core, _NEIGHBOURS // 2), "far in plain units"),
+        Part("standard", Isolability(forest), "easily isolated"),
+        Part(
+            "squashed",
+            LocalRemoteness.fit(Z[:_REFERENCE], _NEIGHBOURS),
+            "sparser than its neighbours",
+        ),
     ]
-    opinions = [({0: 1.0}, 0.0), ({1: 1.0}, 0.0), ({3: 1.0}, 0.8)]
     if 1 < Z.shape[1] <= relations.MOST_COLUMNS:
-        members.append(Relations.fit(Z[:_RELATION_ROWS], central(_TRUSTED_SHARE)[:_RELATION_ROWS]))
-        opinions.append(({4: 1.0}, 0.6))
-    return Recipe([View(scalings[0], members)], opinions)
+        trusted = central(Z, _TRUSTED_SHARE, _RELATION_ROWS)
+        parts.append(
+            Part("squashed", Relations.fit(Z[:_RELATION_ROWS], trusted), "broken relation")
+        )
+    return parts
 
 
-def _for_normal_rows(sample: Rows) -> Recipe:
+def _for_normal_rows(sample: Rows, scalings: dict[Kind, Scaling]) -> list[Part]:
     """Every row can be trusted, so the very nearest ones say most."""
-    views = []
-    for kind in ("range", "squashed range"):
-        scaling = Scaling.fit(sample, kind)
-        Z = scaling.apply(sample).X
-        views.append(View(scaling, [Residual.fit(Z[:_CLEAN_REFERENCE], _NEIGHBOURS)]))
-    return Recipe(views, [({0: 0.3, 1: 0.3, 2: 0.2, 3: 0.2}, 0.0)])
+    reference = sample.take(slice(_CLEAN_REFERENCE))
+    return [
+        Part(
+            kind,
+            Residual.fit(scaling.apply(reference).X, _NEIGHBOURS),
+            "unlike its neighbours",
+            (w, w),
+        )
+        for (kind, scaling), w in zip(scalings.items(), (0.3, 0.2), strict=True)
+    ]
 
 
 def _own_measures(views: list[View], rows: Rows) -> Floats:
     """Measure each distinct training row once, leaving it out of its own neighbours."""
     width = rows.X.shape[1]
-    joined, _, inverse = distinct_rows(rows.X if rows.gaps is None else np.hstack(rows[:2]))
+    joined, _, inverse = distinct_rows(
+        rows.X if rows.gaps is None else np.hstack([rows.X, rows.gaps])
+    )
     X = joined[:, :width]
     distinct = Rows(X, None if rows.gaps is None else joined[:, width:] > 0, own=X)
     return map_rows(lambda some: measure(views, some), distinct)[inverse]

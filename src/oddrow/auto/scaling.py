@@ -26,11 +26,17 @@ class Scaling:
         n_numbers = rows.n_numbers
         centre, deviations = tamed(rows.X[:, :-1])
         scale, squash = mean_deviation(deviations), "squashed" in kind
+        low, high = deviations.min(axis=0), deviations.max(axis=0)
+        # A rare 1 in a column of 0s is one step away, not a far value.
+        two_valued = ((deviations == low) | (deviations == high)).all(axis=0) & (low < high)
+        scale[two_valued] = (high - low)[two_valued] / 2
         scale[n_numbers:] = 1  # coordinates arrive with their proper weight
         Z = np.arcsinh(deviations / scale) if squash else deviations / scale
         weight = np.ones(len(scale))
         if kind != "squashed":
             weight = 1 / or_one(np.ptp(Z, axis=0) if "range" in kind else Z.std(axis=0))
+        if kind == "standard":
+            weight[two_valued] = 1
         spreads = (Z.std(axis=0) * weight)[:n_numbers]
         weight[n_numbers:] = spreads[spreads > 0].mean() if spreads.any() else 1
         return cls(centre, scale, squash, weight)

@@ -35,10 +35,7 @@ def explain_rows(inputs: Inputs, scorer: Scorer, table: Table) -> list[Explanati
     block = max(16, block_rows(len(inputs.plan.fields)) // _MOST_SUSPECTS)
     drivers = [row for rows in map_blocks(attribute, n_distinct, block) for row in rows]
     wording = Wording(inputs.plan, inputs.usual, frame, cells)
-    return [
-        Explanation(tuple(wording.reason(row, *driver) for driver in drivers[first]))
-        for row, first in enumerate(inverse.tolist())
-    ]
+    return [wording.explanation(row, drivers[first]) for row, first in enumerate(inverse.tolist())]
 
 
 def _strongest(fields: list[int], effects: list[float]) -> list[tuple[int, float]]:

@@ -59,6 +59,9 @@ class Detector(BaseEstimator):  # type: ignore[misc]
     scorer_type: ClassVar[Any]
     takes_raw_tables: ClassVar[bool] = False
     leaves_own_row_out: ClassVar[bool] = True  # of the training scores that `_fit` returns
+    tail_power: ClassVar[float] = (
+        0.5  # gives the scores of noise a tail no heavier than exponential
+    )
     stores_rows: ClassVar[bool] = False
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[Scorer, Floats]:
@@ -69,16 +72,16 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         """Refuse the method's own bad parameters."""
 
     def _bulk_cut(self, ordered: Floats) -> float:
-        """The default cut without labels. This one suits distances, whose logs have a thin tail."""
-        return thresholds.bulk_cut_of_logs(ordered)
+        """The default cut without labels."""
+        return thresholds.bulk_cut_of_sizes(ordered, self.tail_power)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from rows. If y is all 0 they are taken as normal; otherwise some may be odd."""
         table = as_table(X)
         if not self.takes_raw_tables:
             return self._fit_table(table, y, Plan.of_numbers(table), encode=False)
-        raw = not isinstance(table, np.ndarray)
-        return self.fit_plan(table, y, infer_plan(table) if raw else Plan.of_numbers(table))
+        plan = Plan.of_numbers(table) if isinstance(table, np.ndarray) else infer_plan(table)
+        return self.fit_plan(table, y, plan)
 
     def fit_plan(self, table: Table, y: Any, plan: Plan) -> Self:
         """Fit with a raw table's encoding in front, as `oddrow.scan` does."""
@@ -139,11 +142,13 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             asked, flagged = round(self.contamination * n_rows), int(self.labels_.sum())
             if flagged != asked:
                 note(
-                    f"{asked} rows were asked for, but scores tie at the cut: {flagged} are flagged."
+                    f"{asked} rows were asked for, but scores tie at the cut: "
+                    f"{flagged} are flagged."
                 )
         elif self.training_.clean and self.false_alarms * (n_rows + 1) < 1 - 1e-9:
             note(
-                f"{n_rows} normal rows are too few for a false-alarm rate of {self.false_alarms:g}; "
+                f"{n_rows} normal rows are too few for a false-alarm rate of "
+                f"{self.false_alarms:g}; "
                 f"flagging beyond their largest score gives about {1 / (n_rows + 1):.2g}."
             )
 

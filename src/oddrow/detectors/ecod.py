@@ -46,6 +46,7 @@ class ECOD(Detector):
     """How far into the tails of its columns a row lies, each column taken alone."""
 
     scorer_type = Tails
+    tail_power = 2.0
     stores_rows = True
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[Tails, Floats]:

@@ -5,7 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
-from oddrow.detectors import checks, thresholds
+from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector, generator
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.forest import Forest, expected_path_length, grow_isolation_forest
@@ -46,6 +46,7 @@ class IForest(Detector):
     random_state: int | None = 0
 
     scorer_type = Isolation
+    tail_power = 3.0
     leaves_own_row_out = False
 
     def _check_parameters(self) -> None:
@@ -60,9 +61,6 @@ class IForest(Detector):
         )
         scorer = Isolation.fit(rows.X, self.n_estimators, *sizes, generator(self.random_state))
         return scorer, scorer.score(rows)
-
-    def _bulk_cut(self, ordered: Floats) -> float:
-        return float(np.exp2(thresholds.bulk_cut(np.log2(ordered))))
 
 
 def _size(name: str, value: int | float | str, whole: int) -> int:

@@ -100,10 +100,15 @@ class MCD(Detector):
             core = _tightest(Z, sample, share, ridge, rng)
         distances = core.distances(Z) / _consistency(share, n_columns)
         limit = max(chdtri(n_columns, 1 - _KEPT_SHARE), np.median(distances))
-        final = _Ellipsoid.around(Z[distances <= limit], ridge)
+        kept = distances <= limit
+        final = _Ellipsoid.around(Z[kept], ridge)
         whitening = final.whitening / np.sqrt(_consistency(_KEPT_SHARE, n_columns))
         scorer = Mahalanobis(centre, scale, final.mean, whitening)
-        return scorer, score_rows(scorer, rows)
+        scores, size = score_rows(scorer, rows), kept.sum()
+        # Sherman-Morrison takes each kept row out of the ellipsoid that it helped to shape.
+        leverage = scores[kept] * _consistency(_KEPT_SHARE, n_columns) / max(size - 1, 1)
+        scores[kept] *= size / max(size - 1, 1) / np.maximum(1 - leverage, 0.05)
+        return scorer, scores
 
 
 def _tightest(
@@ -126,7 +131,8 @@ def _tightest(
     finished = map_blocks(
         lambda one: begun[one.start].concentrated(few, share, ridge, _MOST_STEPS), _FINALISTS, 1
     )
-    return min(finished, key=volume).concentrated(Z, share, ridge, _MOST_STEPS)
+    best: _Ellipsoid = min(finished, key=volume)
+    return best.concentrated(Z, share, ridge, _MOST_STEPS)
 
 
 def _is_flat(ellipsoid: _Ellipsoid) -> bool:

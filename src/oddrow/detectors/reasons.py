@@ -42,12 +42,16 @@ class Wording:
     def __init__(self, plan: Plan, usual: Usual, frame: pl.DataFrame, cells: Cells) -> None:
         self._plan, self._usual, self._frame, self._cells = plan, usual, frame, cells
         self._levels = [field.levels for field in plan.categories]
-        self._ranges = [
-            f"usually {show_number(low)}" + (f" to {show_number(high)}" if high > low else "")
-            for low, high in zip(usual.low.tolist(), usual.high.tolist(), strict=True)
-        ]
+        self._ranges = list(map(_show_range, usual.low.tolist(), usual.high.tolist()))
 
-    def reason(self, row: int, field: int, share: float) -> Reason:
+    def explanation(self, row: int, shares: list[tuple[int, float]]) -> Explanation:
+        reasons = [self._reason(row, field, share) for field, share in shares]
+        # Beside a value that is odd by itself, an ordinary one "misfits" only by contrast.
+        if reasons and _MISMATCH not in reasons[0].text:
+            reasons = [reason for reason in reasons if _MISMATCH not in reason.text]
+        return Explanation(tuple(reasons))
+
+    def _reason(self, row: int, field: int, share: float) -> Reason:
         n_numbers = len(self._plan.numbers)
         if field < n_numbers:
             return self._number(row, field, share)
@@ -63,7 +67,8 @@ class Wording:
             value = str(self._frame[field.name][row])
             text = f"{_quoted(value)} is not a number"
         else:
-            text = show_number(number) + (f" {_MISMATCH}" if low <= number <= high else "")
+            text = show_number(number if isinstance(field, Number) else round(number, 2))
+            text += f" {_MISMATCH}" if low <= number <= high else ""
         return Reason(
             field.name, value, (low, high), share, f"{field.name} {text} ({self._ranges[place]})"
         )
@@ -98,8 +103,17 @@ def _quoted(text: str) -> str:
     return repr(text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "...")
 
 
+def _show_range(low: float, high: float) -> str:
+    """Rounded inwards to about a hundredth of its width, so that a value outside looks outside."""
+    if high == low:
+        return f"usually {show_number(low)}"
+    step = 10.0 ** max(np.floor(np.log10(high - low) - 1.5), -300)
+    low, high = np.ceil(low / step - 1e-6) * step + 0.0, np.floor(high / step + 1e-6) * step + 0.0
+    return f"usually {show_number(low)} to {show_number(high)}"
+
+
 def show_number(number: float) -> str:
     """As it would be typed: whole numbers whole, and others to at most seven digits."""
     if 1e4 <= abs(number) < 1e15:
-        return f"{number:,.2f}".removesuffix(".00")
+        return f"{number:,.3f}".rstrip("0").rstrip(".")
     return f"{number:.7g}"

@@ -4,38 +4,64 @@ import numpy as np
 
 from oddrow.kernels.arrays import Floats
 
-_FIRST_BULK = 0.7
-_REACH = 2.6
-_SMALL_SAMPLE = 4.0
+_NEAR, _FAR = 2.0, 3.0  # fences, in steps from the median to the 90th percentile
+_DOUBTFUL_SHARE = 0.008
+_MOST_OUTLIERS = 0.35
+_FEWEST_PAST_A_VALLEY = 10
 
 
-def bulk_cut(ordered: Floats) -> float:
-    """Where scores leave the bulk, given a scale on which their tail is at most exponential.
+def bulk_cut(logs: Floats, power: float) -> float:
+    """Where scores leave the bulk.
 
-    The bulk starts as the lowest 70% and grows until no further score is within reach of it, so
-    many outliers cannot widen it. With an exponential tail, about 0.15% of rows lie beyond.
+    `logs` are the scores on a logarithmic scale, and exp(power * logs) should have a tail no
+    heavier than exponential on noise. A row has left the bulk if it lies past a valley in the
+    scores, or past the far fence of the rows below any valley. Past the near fence, only the top
+    0.8% count, so that skewed noise stays under 1%. Copies of a score count once.
     """
-    size = int(np.ceil(_FIRST_BULK * len(ordered)))
-    # Copies of one score say nothing about spread, so the bulk needs some variety.
-    changes = np.flatnonzero(np.diff(ordered) > 1e-9) + 1
-    while True:
-        middle, upper = ordered[size // 2], ordered[int(0.9 * (size - 1) + 0.5)]
-        if upper - middle <= 1e-9 and 100 * (len(ordered) - size) > len(ordered):
-            later = changes[changes > size]
-            upper = ordered[later[0] - 1] if len(later) else ordered[-1]
-        cut = upper + (_REACH + _SMALL_SAMPLE / np.sqrt(size)) * (upper - middle) + 1e-9
-        reached = int(np.searchsorted(ordered, cut, side="right"))
-        if reached <= size:
-            return float(cut)
-        size = reached
+    first = np.flatnonzero(np.diff(logs, prepend=-np.inf) > 1e-9)
+    levels = logs[first]
+    size = len(levels)
+    while (below := _rows_below_a_valley(levels[:size])) < size:
+        if first[below] < (1 - _MOST_OUTLIERS) * len(logs):
+            break
+        size = below
+    n_bulk = first[size] if size < len(first) else len(logs)
+    middle, upper = levels[(size - 1) // 2], levels[int(0.9 * (size - 1))]
+    step = -np.expm1(power * (middle - upper)) * (1 + 1.5 / np.sqrt(size))
+    near, far = (upper + np.log1p(reach * step) / power for reach in (_NEAR, _FAR))
+    cut = max(near, logs[n_bulk - 1 - int(_DOUBTFUL_SHARE * n_bulk)])
+    if step > 0:  # and heavy copies are no outliers, even among few distinct scores
+        cut = min(cut, max(far, logs[int(0.9 * (n_bulk - 1))]))
+    if n_bulk < len(logs):
+        cut = min(cut, (logs[n_bulk - 1] + logs[n_bulk]) / 2)
+    return float(cut + 1e-9)
 
 
-def bulk_cut_of_logs(ordered: Floats) -> float:
-    """For scores that are never negative. Zeros, which copies of a row get, are set aside."""
-    positive = ordered[ordered > 0]
-    if 100 * len(positive) <= len(ordered):
-        return 0.0
-    return float(np.exp(min(bulk_cut(np.log(positive)), 700)))
+def bulk_cut_of_sizes(ordered: Floats, power: float) -> float:
+    """For scores that are never negative, such as distances."""
+    least = 1e-3 * ordered[ordered > 0].min(initial=max(ordered[-1], 1e-300))
+    return float(np.exp(min(bulk_cut(np.log(np.maximum(ordered, least)), power), 700)))
+
+
+def _rows_below_a_valley(levels: Floats) -> int:
+    """A valley is a stretch that is wide for the bulk, and much emptier than the rows above it."""
+    n_rows, most = len(levels), _MOST_OUTLIERS * len(levels)
+    below, emptiest = n_rows, 0.0
+    if most < _FEWEST_PAST_A_VALLEY:
+        return below
+    for above in np.unique(np.geomspace(_FEWEST_PAST_A_VALLEY, most, 100).astype(int)).tolist():
+        span, start = max(3, above // 12), n_rows - above - 1
+        width = levels[start + span] - levels[start]
+        if (
+            width <= 0.3 * (levels[int(0.9 * start)] - levels[start // 2])
+            or width / span <= emptiest
+        ):
+            continue
+        usual = np.median(levels[start + 2 * span :] - levels[start + span : -span])
+        if width > 2 * (1 + 6 / span) * usual:
+            below = start + 1 + int(np.diff(levels[start : start + span + 1]).argmax())
+            emptiest = width / span
+    return below
 
 
 def top_cut(ordered: Floats, count: int) -> float:

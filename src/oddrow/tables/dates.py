@@ -38,10 +38,10 @@ def fitting_formats(text: pl.Series) -> tuple[list[str], int]:
 def read_seconds(column: pl.Series, preferred: str) -> Floats:
     """Local clock time in seconds since 1970, or since midnight; NaN where there is none."""
     if column.dtype == pl.Time:
-        return column.to_physical().cast(pl.Float64).to_numpy() / 1e9
+        return (column.to_physical() / 1e9).to_numpy()
     if column.dtype in (pl.Date, pl.Datetime):
         local = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
-        return local.dt.epoch("ms").cast(pl.Float64).to_numpy() / 1e3
+        return (local.dt.epoch("ms") / 1e3).to_numpy()
     text = column.cast(pl.String)
     spellings = text.unique()
     seconds = _seconds(spellings, preferred)
@@ -65,7 +65,9 @@ def _seconds(text: pl.Series, spec: str) -> pl.Series:
     hour = pl.when(clock.field("half").is_null()).then(part("hour"))
     hours = hour.otherwise(part("hour") % 12 + 12 * (clock.field("half") == "pm"))
     minutes = 60 * hours + part("minute", "dot_minute")
-    seconds = pl.when(hours <= 24).then(60 * minutes + part("second", "dot_second").fill_null(0))
+    seconds: pl.Expr = pl.when(hours <= 24).then(
+        60 * minutes + part("second", "dot_second").fill_null(0)
+    )
     if spec != TIME_ONLY:
         date = day.str.replace_all(r"[\s.,/-]+", " ").str.to_date(spec, strict=False)
         midnight = pl.when(date.dt.year() >= 1000).then(date.dt.epoch("s"))

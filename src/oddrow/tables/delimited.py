@@ -87,5 +87,6 @@ def _refuse_ragged(lines: pl.DataFrame, first_row: int, has_header: bool, source
             else "put quotes around any cell that holds the separator"
         )
         raise InputError(
-            f"{source}, line {line}: {counted(width, 'cell')} where the table has {least}; {way_out}."
+            f"{source}, line {line}: {counted(width, 'cell')} where the table has {least}; "
+            f"{way_out}."
         )

@@ -28,7 +28,7 @@ class Number:
         """NaN for a gap, STRAY for a word."""
         column = frame[self.name]
         if column.dtype == pl.Duration:
-            return column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
+            return (column.dt.total_microseconds() / 1e6).to_numpy()
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return column.cast(pl.Float64).to_numpy()
         text = cells.as_text(column)

@@ -115,7 +115,7 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
             return _Reading(Column(name, "id", why))
         if is_code:
             return _read_category(column)
-        if (1900_01_01 <= known.min()) & (known.max() < 2100_00_00) and _all_dates(column):
+        if (known.min() >= 1900_01_01) & (known.max() < 2100_00_00) and _all_dates(column):
             return _read_date(column, "%Y%m%d")
     strays = int(np.isinf(values).sum())
     details = [

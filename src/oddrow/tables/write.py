@@ -56,7 +56,7 @@ def write_text(frame: pl.DataFrame, path: Path, destination: Path) -> None:
                 return
             names = _inert(pl.Series(frame.columns))
             inert = {n: _inert(_flat(c)) for n, c in zip(names, frame, strict=True)}
-            pl.DataFrame(inert).write_csv(file, separator=_SEPARATORS[ending])  # type: ignore[call-overload]
+            pl.DataFrame(inert).write_csv(file, separator=_SEPARATORS[ending])  # type: ignore[arg-type]
 
 
 def _flat(column: pl.Series) -> pl.Series:
@@ -99,7 +99,7 @@ def write_workbook(sheets: dict[str, pl.DataFrame], path: Path, destination: Pat
                 sheet.write_string(0, place, column.name, bold)
             # Not `write` for text, which takes {=...} for a formula whatever the options say.
             writers = [sheet.write_string if k == pl.String else sheet.write for k in frame.dtypes]
-            formats = [styles.get(kind.base_type()) for kind in frame.dtypes]  # type: ignore[call-overload]
+            formats = [styles.get(kind.base_type()) for kind in frame.dtypes]
             for row, values in enumerate(frame.iter_rows(), 1):
                 for place, value in enumerate(values):
                     if value is not None:
@@ -127,6 +127,7 @@ def _for_sheet(frame: pl.DataFrame, destination: Path) -> pl.DataFrame:
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or too_long:
         raise InputError(
             f"Cannot write {destination}: a sheet holds at most {_SHEET_ROWS:,} rows, "
-            f"{_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell; use .csv or .parquet."
+            f"{_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell; "
+            "use .csv or .parquet."
         )
     return frame
