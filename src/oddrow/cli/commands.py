@@ -49,7 +49,7 @@ def scan(
         ignore: A column to keep out of the model. Repeat for more.
         method: The detector; `oddrow methods` lists them. The default is auto.
         set: PARAMETER=VALUE for the method. Repeat for more.
-        sheet: The workbook's sheet to read, if not the first.
+        sheet: The workbook's sheet to read.
         encoding: The text encoding, if it is not recognised.
         top: Flag and show this many rows, in place of the default cut.
         false_alarms: The share of normal rows that may be flagged, such as 0.01.
@@ -97,7 +97,7 @@ def score(
     Args:
         model: A file from `oddrow scan --save`.
         files: Tables with the model's columns, in any order.
-        sheet: The workbook's sheet to read, if not the first.
+        sheet: The workbook's sheet to read.
         encoding: The text encoding, if it is not recognised.
         out: Write every row with its score, flag and reason: .csv, .xlsx, .parquet or .jsonl.
         json: Print the result as JSON.

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from oddrow import modelfile
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.attribution import explain_rows
+from oddrow.detectors.folds import can_fold, split_rows
 from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
 from oddrow.detectors.reasons import Explanation
 from oddrow.files import PathLike, whole_or_nothing
@@ -21,8 +22,6 @@ from oddrow.tables.encode import Encoding, Rows
 from oddrow.tables.frames import Table, as_table
 from oddrow.tables.infer import infer_plan, refuse_if_unusable
 from oddrow.tables.plan import Cells, Plan
-
-_FOLDS = 5
 
 Class = TypeVar("Class", bound=type)
 
@@ -41,6 +40,7 @@ class Training:
     scores: Floats
     clean: bool
     bulk_cut: float
+    own_cut: float | None = None  # of a method that learnt one from labels
 
 
 @detector
@@ -58,6 +58,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
 
     scorer_type: ClassVar[Any]
     takes_raw_tables: ClassVar[bool] = False
+    needs_labels: ClassVar[bool] = False  # of both kinds
+    learns_from_labels: ClassVar[bool] = False  # from anomalies, where there are any
     leaves_own_row_out: ClassVar[bool] = True  # of the training scores that `_fit` returns
     tail_power: ClassVar[float] = (
         0.5  # gives the scores of noise a tail no heavier than exponential
@@ -71,13 +73,17 @@ class Detector(BaseEstimator):  # type: ignore[misc]
     def _check_parameters(self) -> None:
         """Refuse the method's own bad parameters."""
 
+    def _own_cut(self, scorer: Any) -> float | None:
+        """The cut that a method learnt from labels of both kinds, such as a vote or a sphere."""
+        return None
+
     def _bulk_cut(self, ordered: Floats) -> float:
         """The default cut without labels."""
         return thresholds.bulk_cut_of_sizes(ordered, self.tail_power)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from rows. If y is all 0 they are taken as normal; otherwise some may be odd."""
-        table = as_table(X)
+        table = as_table(X, self.takes_raw_tables)
         if not self.takes_raw_tables:
             return self._fit_table(table, y, Plan.of_numbers(table), encode=False)
         plan = Plan.of_numbers(table) if isinstance(table, np.ndarray) else infer_plan(table)
@@ -97,7 +103,13 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             )
         refuse_if_unusable(plan)
         labels = checks.as_labels(y, len(table))
-        clean = bool((labels == 0).all())
+        clean, both_kinds = (
+            bool((labels == 0).all()),
+            bool((labels == 0).any() & (labels == 1).any()),
+        )
+        if self.needs_labels and not both_kinds:
+            checks.refuse_labels(type(self).__name__, labels)
+        taught = (self.needs_labels or self.learns_from_labels) and bool((labels == 1).any())
         with using_threads(self.n_jobs), one_blas_thread():
             cells = plan.read(table)
             progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
@@ -108,18 +120,19 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             _refuse_if_identical(cells)
             del cells
             scorer, scores = self._fit(rows, labels)
-            if clean and not self.leaves_own_row_out and len(labels) >= 2 * _FOLDS:
+            if (clean or taught) and not self.leaves_own_row_out and can_fold(labels):
                 scores = self._out_of_fold_scores(rows, labels)
         scores = bounded(scores)
-        self._adopt(inputs, scorer, Training(scores, clean, self._bulk_cut(np.sort(scores))))
+        own_cut = self._own_cut(scorer) if taught and both_kinds else None
+        self._adopt(
+            inputs, scorer, Training(scores, clean, self._bulk_cut(np.sort(scores)), own_cut)
+        )
         self._note_what_the_cut_gives()
         return self
 
     def _out_of_fold_scores(self, rows: Rows, labels: Floats) -> Floats:
-        folds = np.random.default_rng(0).permutation(len(labels)) % _FOLDS
         scores = np.empty(len(labels))
-        for fold in range(_FOLDS):
-            rest, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        for rest, held in split_rows(labels):
             scores[held] = score_rows(self._fit(rows.take(rest), labels[rest])[0], rows.take(held))
         return scores
 
@@ -184,7 +197,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             return thresholds.top_cut(ordered, round(self.contamination * len(ordered)))
         if self.training_.clean:
             return thresholds.false_alarm_cut(ordered, self.false_alarms)
-        return self.training_.bulk_cut
+        own_cut = self.training_.own_cut
+        return self.training_.bulk_cut if own_cut is None else own_cut
 
     def describe_cut(self) -> str:
         """The rule behind `threshold_`, in words."""
@@ -194,6 +208,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         if self.training_.clean:
             rate = max(self.false_alarms, 1 / (n_rows + 1))
             return f"a false-alarm rate of {100 * rate:.2g}% on normal rows"
+        if self.training_.own_cut is not None:
+            return "the cut that the method learnt from the labels"
         return "where the scores leave the bulk"
 
     @property

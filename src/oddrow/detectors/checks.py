@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -52,6 +52,13 @@ def as_labels(y: Any, n_rows: int) -> Floats:
     if len(wrong):
         raise InputError(f"The label {wrong[0]:g} is ambiguous; {meaning}.")
     return labels.ravel()
+
+
+def refuse_labels(method: str, labels: Floats) -> NoReturn:
+    raise InputError(
+        f"{method} needs labels of both classes, and got {(labels == 1).sum()} anomalies and "
+        f"{(labels == 0).sum()} normal rows; pass y or --label, or use Auto, which needs none."
+    )
 
 
 def refuse_gaps(numbers: Floats, plan: Plan) -> None:

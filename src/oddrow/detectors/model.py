@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrow.detectors.checks import refuse_gaps
 from oddrow.kernels.arrays import LARGEST, Floats, Ints, sample_rows
-from oddrow.kernels.spread import column_quantiles
+from oddrow.kernels.spread import all_within, column_quantiles
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
 from oddrow.tables.encode import Encoding, Rows, known_numbers
@@ -74,7 +74,7 @@ class Inputs:
 
     def _as_given(self, numbers: Floats) -> Floats:
         X = np.require(numbers, requirements=["C", "W"])  # so that kernels compile only once
-        if X.min() >= -LARGEST and X.max() <= LARGEST:
+        if all_within(X, LARGEST):
             return X
         refuse_gaps(X, self.plan)
         return np.clip(X, -LARGEST, LARGEST)
@@ -91,10 +91,10 @@ def score_rows(scorer: Scorer, rows: Rows) -> Floats:
 def map_rows(work: Callable[[Rows], Floats], rows: Rows) -> Floats:
     """Work in blocks of bounded size, on all threads."""
     n_rows = len(rows.X)
-    block = min(block_rows(rows.X.shape[1]), max(256, -(-n_rows // 8)))
+    block = min(block_rows(rows.X.shape[1]), max(512, -(-n_rows // 4)))
 
     def score(some: slice) -> Floats:
-        if n_rows > 8 * block:
+        if n_rows > 4 * block:
             progress(f"Scoring rows: {some.start / n_rows:.0%}")
         return work(rows.take(some))
 

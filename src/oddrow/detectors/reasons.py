@@ -64,7 +64,7 @@ class Wording:
         if np.isnan(number):
             value, text = None, "is missing"
         elif np.isinf(number) and isinstance(field, Number):
-            value = str(self._frame[field.name][row])
+            value = str(self._frame.get_column(field.name)[row])
             text = f"{_quoted(value)} is not a number"
         else:
             text = show_number(number if isinstance(field, Number) else round(number, 2))
@@ -78,7 +78,9 @@ class Wording:
         levels, counts = self._levels[place], self._usual.counts[place]
         value = levels[code]
         if code == len(levels) - 1:  # an unknown value, or not a date
-            cell = self._frame[(field.column if isinstance(field, DatePart) else field).name][row]
+            cell = self._frame.get_column(
+                (field.column if isinstance(field, DatePart) else field).name
+            )[row]
             value = "missing" if cell is None else str(cell).strip() or "missing"
         if value == "missing":
             shown = "is missing"

@@ -13,7 +13,7 @@ _BLOCK = 4096
 LARGEST_COARSE = 1e15  # so that sums of squares fit float32
 _LEADING_SHARE = 0.85  # of the variance
 _FEWEST_LEADING = 8
-_ROWS_PER_COLUMN = 12  # with fewer, rotating costs more than it saves
+_ROWS_PER_COLUMN = 18  # with fewer, rotating costs more than it saves
 
 
 class CoarseView(NamedTuple):

@@ -28,7 +28,9 @@ def build_tree(points: Singles, n_leading: int) -> KDTree:
     """Only the first `n_leading` columns are split and boxed."""
     n_rows, n_columns = points.shape
     # Boxes seldom prune among many columns, so there they are tested less often.
-    leaf_size = WIDTH * (2 if n_columns <= 6 else 4 if n_columns <= 12 else 8)
+    leaf_size = WIDTH * (
+        2 if n_columns <= 6 else 4 if n_columns <= 12 else 8 if n_leading <= 24 else 16
+    )
     leaves = 1 << max(0, (n_rows // leaf_size).bit_length() - 1)
     panels = -(-n_rows // WIDTH)
     bounds = np.minimum(np.arange(leaves + 1) * panels // leaves * WIDTH, n_rows)

@@ -3,6 +3,8 @@
 import numpy as np
 
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.jit import kernel
+from oddrow.kernels.threads import map_blocks
 
 _WILD = 20  # times the deviation that all but 2% of the values stay within
 
@@ -47,3 +49,17 @@ def standardised(X: Floats, centre: Floats, scale: Floats) -> Floats:
     with np.errstate(over="ignore"):
         Z /= scale
     return np.clip(Z, -1e50, 1e50, out=Z)
+
+
+def all_within(X: Floats, bound: float) -> bool:
+    """Whether no value is NaN or larger in size than the bound."""
+    values = X.ravel()
+    return all(map_blocks(lambda some: _all_within(values[some], bound), len(values), 1 << 19))
+
+
+@kernel
+def _all_within(values: Floats, bound: float) -> bool:
+    count = 0
+    for place in range(len(values)):
+        count += abs(values[place]) <= bound
+    return count == len(values)

@@ -22,8 +22,8 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def folded(text: pl.Series) -> pl.Series:
-    """Without the differences that people do not mean: outer spaces and letter case."""
-    return text.fill_null(GAP).str.strip_chars().str.to_lowercase()
+    """Without the differences that people do not mean: outer spaces, letter case and width."""
+    return text.fill_null(GAP).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
 
 
 def is_blank(column: pl.Series) -> pl.Series:
@@ -32,7 +32,7 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 def category_keys(text: pl.Series) -> pl.Series:
     """One spelling for each category. 007, 7 and 7.0 agree, since spreadsheets swap them."""
-    keys = folded(text).str.normalize("NFC").str.replace(r"^0*(\d+?)(?:\.0+)?$", "$1")
+    keys = folded(text).str.replace(r"^0*(\d+?)(?:\.0+)?$", "$1")
     return keys.replace(GAP_WORDS, GAP)
 
 

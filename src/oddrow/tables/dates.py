@@ -12,7 +12,6 @@ ISO = "%Y %m %d"
 # Matched after separators have become spaces. %y comes first, as %Y also accepts two digits.
 _FORMATS = (
     *(f"{day} {year}" for year in ("%y", "%Y") for day in ("%d %m", "%m %d", "%d %B", "%B %d")),
-    ISO,
     "%Y%m%d",
 )
 _CLOCK = (
@@ -25,14 +24,18 @@ _DATE = r"\d{1,4}[\s./-]+\w+[\s.,/-]+\d{1,4}|[a-z]+\.? \d{1,2},? \d{2,4}|(?:19|2
 
 def fitting_formats(text: pl.Series) -> tuple[list[str], int]:
     """The formats that read the most cells, and how many that is."""
-    times = _seconds(text, TIME_ONLY).count()
-    if not times and not folded(text).str.contains(_DATE).any():
+    cells = folded(text)
+    if not cells.str.contains(rf"^(?:{_DATE})|^{_CLOCK}").any():
         return [], 0
-    counts = {TIME_ONLY: times} | {spec: _seconds(text, spec).count() for spec in _FORMATS}
+    counts = {}
+    for spec in (ISO, TIME_ONLY, *_FORMATS):
+        counts[spec] = _seconds(text, spec).count()
+        if counts[spec] == len(text) and spec in (ISO, TIME_ONLY):  # these have no rival
+            break
     most = max(counts.values())
     best = [spec for spec, count in counts.items() if count == most]
-    # %B accepts only names and %m only digits, so a tie that matters is day against month.
-    return [spec for spec in best if spec[-1] == best[0][-1] and spec[:2] != "%Y"] or best[:1], most
+    # Only day against month is a tie that matters.
+    return [spec for spec in best if sorted(spec) == sorted(best[0]) and spec != ISO] or [ISO], most
 
 
 def read_seconds(column: pl.Series, preferred: str) -> Floats:

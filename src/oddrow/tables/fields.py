@@ -26,7 +26,7 @@ class Number:
 
     def read(self, frame: pl.DataFrame) -> Floats:
         """NaN for a gap, STRAY for a word."""
-        column = frame[self.name]
+        column = frame.get_column(self.name)
         if column.dtype == pl.Duration:
             return (column.dt.total_microseconds() / 1e6).to_numpy()
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
@@ -48,7 +48,7 @@ class DateColumn:
     format: str
 
     def seconds(self, frame: pl.DataFrame) -> Floats:
-        return dates.read_seconds(frame[self.name], self.format)
+        return dates.read_seconds(frame.get_column(self.name), self.format)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Category:
         return [*named, "another value"]
 
     def read(self, frame: pl.DataFrame) -> Ints:
-        text = cells.as_text(frame[self.name]).fill_null(cells.GAP)
+        text = cells.as_text(frame.get_column(self.name)).fill_null(cells.GAP)
         spellings = text.unique()
         codes = cells.category_keys(spellings).replace_strict(
             self.keys, range(len(self.keys)), default=len(self.keys), return_dtype=pl.Int64
@@ -117,7 +117,7 @@ class DatePart:
         else:
             codes = np.zeros_like(days)
         unread = np.flatnonzero(np.isnan(seconds))
-        blank = cells.is_blank(frame[self.column.name].gather(unread)).to_numpy()
+        blank = cells.is_blank(frame.get_column(self.column.name).gather(unread)).to_numpy()
         codes[unread] = len(self.levels) - 1 - blank
         return np.asarray(codes)
 

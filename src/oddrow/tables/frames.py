@@ -14,8 +14,8 @@ from oddrow.tables.layout import unique_names
 Table = pl.DataFrame | Floats
 
 
-def as_table(data: Any) -> Table:
-    """Frames keep their names and types. Anything else is a matrix, unless it holds text."""
+def as_table(data: Any, raw: bool = True) -> Table:
+    """Frames keep their names and types. Anything else is a matrix, unless it may be `raw`."""
     if type(data) is np.ndarray and data.dtype == np.float64 and data.ndim == 2 and data.shape[1]:
         return data
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
@@ -30,6 +30,8 @@ def as_table(data: Any) -> Table:
     try:
         return np.asarray(array, np.float64)
     except (TypeError, ValueError):
+        if not raw:
+            raise
         names = positional_names(array.shape[1])
         return pl.DataFrame([_from_objects(n, array[:, j]) for j, n in enumerate(names)])
 

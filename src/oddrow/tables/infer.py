@@ -20,6 +20,8 @@ _TYPED_SHARE = 0.6  # of the filled cells must parse; the others stay visible as
 _UNIQUE_SHARE = 0.9
 _BOOLEANS = ({"true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
 _CODE_WORDS = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "sku", "phone", "code"}
+_THINGS = "account client customer item order patient product record row sample transaction user"
+_RUN_TOGETHER = {f"{thing}id" for thing in _THINGS.split()}  # not any -id: paid, lipid
 # These name an id only when the values are unique: "number" can also be a count.
 _SERIAL_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "row", "serial", "unnamed"}
 
@@ -43,7 +45,7 @@ def infer_plan(
         if name not in marks:
             return _Reading(Column(name, "id" if name in ids else "ignored", "as asked"))
         comma = usually_comma if marks[name] is None else bool(marks[name])
-        return _read_column(frame[name], comma)
+        return _read_column(frame.get_column(name), comma)
 
     readings = map_blocks(read, frame.width, 1)
     fields = [field for reading in readings for field in reading.fields]
@@ -110,7 +112,7 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
         return _Reading(Column(name, "empty"))
     if (known == np.rint(known)).all():
         words = re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()) or [""]
-        is_code = words[-1] in _CODE_WORDS or words[0] == "id" or bool(re.search(r"\w{4}ID$", name))
+        is_code = words[-1] in _CODE_WORDS or words[0] == "id" or words[-1] in _RUN_TOGETHER
         if why := _why_an_id(known, is_code or words[-1] in _SERIAL_WORDS):
             return _Reading(Column(name, "id", why))
         if is_code:

@@ -69,6 +69,8 @@ def _starts_with_header(rows: list[list[str]]) -> bool:
 def unique_names(names: Iterable[str]) -> list[str]:
     """An unnamed column is column_3, and the second of two called x is x_2."""
     wanted = [name or f"column_{place}" for place, name in enumerate(names, 1)]
+    # Polars would take ^x$ for a pattern.
+    wanted = [f"{name} " if name[0] + name[-1] == "^$" or name == "*" else name for name in wanted]
     taken, used, result = set(wanted), set(), []
     for name in wanted:
         free, copy = name, 1
@@ -88,7 +90,7 @@ def name_and_tidy(body: pl.DataFrame, header: list[str] | None, source: str) -> 
     columns = [
         (name, column)
         for name, column in zip(names, body, strict=False)
-        if name or (folded(as_text(column)) != "").any()
+        if name or _has_content(column.head(HEAD_ROWS)) or _has_content(column)
     ]
     if header is None and columns:  # positions are the only names, so only the margins may go
         first, last = (body.get_column_index(columns[end][1].name) for end in (0, -1))
@@ -97,6 +99,10 @@ def name_and_tidy(body: pl.DataFrame, header: list[str] | None, source: str) -> 
     table = pl.DataFrame(dict(zip(unique_names(kept), (c for _, c in columns), strict=True)))
     table = _without(table, [""] * table.width, "empty row", source)
     return _without(table, kept, "repeated header row", source) if header else table
+
+
+def _has_content(column: pl.Series) -> bool:
+    return as_text(column).str.contains(r"\S").any()
 
 
 def _without(table: pl.DataFrame, cells: list[str], what: str, source: str) -> pl.DataFrame:

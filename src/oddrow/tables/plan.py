@@ -93,7 +93,9 @@ class Plan:
                 f"The table lacks {counted(len(missing), 'column')} that the model needs: "
                 f"{listed(missing)}."
             )
-        return frame.with_columns(pl.Series(name, frame[str(m)]) for name, m in found.items())
+        return frame.with_columns(
+            pl.Series(name, frame.get_column(str(m))) for name, m in found.items()
+        )
 
 
 def find_column(name: str, names: list[str]) -> str | None:

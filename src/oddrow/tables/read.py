@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import logging
+import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +16,8 @@ from oddrow.messages import InputError, listed, note, progress, suggestion
 from oddrow.tables.layout import HEAD_ROWS, find_layout, name_and_tidy
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
+_COVER_ROWS = 20  # a shorter sheet gives way to a longer one after it
+_TEXT_OR_NON_NUMBER = re.compile(r'("(?:\\.|[^"\\])*")|NaN|(-?)(Infinity)')
 _FORMATS = "CSV, TSV, xlsx, Parquet or JSON Lines"
 
 
@@ -93,6 +97,8 @@ def _read_text(text: str, path: Path) -> pl.DataFrame:
 
 
 def _read_json_lines(text: str, path: Path) -> pl.DataFrame:
+    if "NaN" in text or "Infinity" in text:  # Python writes these, though JSON has neither
+        text = _TEXT_OR_NON_NUMBER.sub(lambda m: m[1] or (f'"{m[2]}inf"' if m[3] else "null"), text)
     try:
         table = pl.read_ndjson(text.encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError as error:
@@ -116,19 +122,23 @@ def _first_bad_line(text: str) -> str:
 def _read_workbook(data: bytes, sheet: str | None, path: Path) -> pl.DataFrame:
     import fastexcel
 
+    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of empty columns
     try:
         book = fastexcel.read_excel(data)
         names = book.sheet_names
         if sheet is not None and sheet not in names:
             raise InputError(f"{path} has no sheet {sheet!r}; {suggestion(sheet, names)}")
+        heads = {}
         for name in names if sheet is None else [sheet]:
-            head = book.load_sheet(
+            top = book.load_sheet(
                 name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string"
-            ).to_polars()
-            if not head.is_empty():
+            )
+            heads[name] = top.to_polars()
+            if heads[name].height > _COVER_ROWS:
                 break
-        else:
-            return pl.DataFrame()
+        name, head = max(heads.items(), key=lambda item: item[1].height)
+        if head.is_empty():
+            return head
         if sheet is None and len(names) > 1:
             note(f"{path}: read the sheet {name!r}, of {listed(names)}; --sheet picks another.")
         first_row, header = find_layout(head, str(path))

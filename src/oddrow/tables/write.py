@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError
 from oddrow.tables import cells
 from oddrow.tables.fields import Number
@@ -31,18 +32,19 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     """Turn text columns that were read as numbers or ids into numbers, where nothing is lost."""
     fields = {field.name: field for field in plan.numbers if isinstance(field, Number)}
 
-    def converted(column: pl.Series) -> pl.Series:
+    def converted(place: slice) -> pl.Series:
+        column = frame[:, place.start]
         if column.dtype != pl.String:
             return column
-        whole = column.cast(pl.Int64, strict=False)
-        if whole.null_count() < len(whole) and whole.cast(pl.String).equals(column):
-            return whole
-        if column.name not in fields or column.str.contains(r"^\s*(?:0\d|[<>])|^\d{16}").any():
+        spellings = column.unique()
+        if spellings.cast(pl.Int64, strict=False).cast(pl.String).equals(spellings):
+            return column.cast(pl.Int64) if spellings.count() else column
+        if column.name not in fields or spellings.str.contains(r"^\s*(?:0\d|[<>])|^\d{16}").any():
             return column
         numbers = pl.Series(column.name, fields[column.name].read(frame), nan_to_null=True)
         return column if numbers.is_infinite().any() else numbers
 
-    return pl.DataFrame([converted(column) for column in frame])
+    return pl.DataFrame(map_blocks(converted, frame.width, 1))
 
 
 def write_text(frame: pl.DataFrame, path: Path, destination: Path) -> None:

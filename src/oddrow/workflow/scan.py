@@ -19,7 +19,7 @@ from oddrow.tables.frames import Table, as_frame, as_table
 from oddrow.tables.infer import infer_plan
 from oddrow.tables.plan import find_column
 from oddrow.tables.read import read_files
-from oddrow.workflow.result import ADDED_COLUMNS, DEFAULT_TOP, Result, check_outputs
+from oddrow.workflow.result import ADDED_COLUMNS, DEFAULT_TOP, ROW, Result, check_outputs
 
 
 def scan(
@@ -101,7 +101,7 @@ def _read(data: Any, paths: tuple[Path, ...], sheet: str | None, encoding: str |
     table = read_files(paths, sheet, encoding) if paths else as_table(data)
     if isinstance(table, np.ndarray):
         return table.copy()  # reasons are worked out later
-    if earlier := [name for name in ADDED_COLUMNS if name in table.columns]:
+    if earlier := [name for name in (ROW, *ADDED_COLUMNS) if name in table.columns]:
         note(f"The results of an earlier run ({listed(earlier)}) are replaced.")
     return table.drop(earlier)
 

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+import textwrap
+import warnings
+
+import numpy as np
+from scipy.stats import rankdata
+
+from oddrow import OddrowWarning
+
+
+def gaussian(n_rows, n_columns, seed):
+    return np.random.default_rng(seed).standard_normal((n_rows, n_columns))
+
+
+def labels_for(method, rows):
+    """For a method that needs labels, the tenth of the rows that is highest in all columns."""
+    if not method.needs_labels:
+        return None
+    height = rankdata(np.asarray(rows, float), axis=0, nan_policy="omit")
+    return rankdata(np.nansum(height, axis=1), "ordinal") > 0.9 * len(height)
+
+
+def quietly(function, *arguments, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OddrowWarning)
+        return function(*arguments, **options)
+
+
+def in_new_process(code, *arguments, **options):
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from support import gaussian
+
+from oddrow.kernels.distinct import distinct_rows
+from oddrow.kernels.forest import expected_path_length, grow_isolation_forest
+from oddrow.kernels.linear import fill_gaps, project
+from oddrow.kernels.neighbours import NeighbourIndex
+
+SHAPES = {
+    "noise": lambda rng, size: rng.standard_normal(size),
+    "lattice": lambda rng, size: rng.integers(0, 3, size).astype(float),
+    "heavy tails": lambda rng, size: rng.standard_cauchy(size) ** 3,
+    "far clusters": lambda rng, size: (
+        rng.standard_normal(size) + 1e9 * rng.integers(0, 3, (size[0], 1))
+    ),
+    "mixed units": lambda rng, size: rng.standard_normal(size) * np.logspace(-8, 8, size[1]),
+    "rows of every size": lambda rng, size: (
+        rng.standard_normal(size) * 10.0 ** rng.integers(-40, 40, (size[0], 1))
+    ),
+    "few directions": lambda rng, size: (
+        rng.standard_normal((size[0], 3)) @ rng.standard_normal((3, size[1]))
+        + 0.1 * rng.standard_normal(size)
+    ),
+    "near ties": lambda rng, size: rng.integers(0, 2, size) + 1e-9 * rng.standard_normal(size),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", range(12))
+def test_neighbours_are_exact(shape, seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_columns = rng.choice([3, 17, 300, 1500]), (1, 2, 3, 9, 30, 61)[seed % 6]
+    X = SHAPES[shape](rng, (n_rows + 70, n_columns))
+    index, k = NeighbourIndex.of(X[70:])[0], int(rng.integers(1, 40))
+    for queries in (X[:70], index.points):
+        found, exact = index.query(queries, k), cdist(queries, index.points)
+        np.testing.assert_allclose(found.distances, np.sort(exact)[:, :k], rtol=1e-12)
+        np.testing.assert_allclose(
+            found.distances, np.take_along_axis(exact, found.indices, 1), rtol=1e-12
+        )
+        assert (np.diff(np.sort(found.indices)) > 0).all()
+
+
+def test_one_copy_of_a_row_is_left_out():
+    X = np.array([[0.0], [0], [0], [1], [3]])
+    index, inverse = NeighbourIndex.of(X)
+    expected = [[0, 0, 1]] * 3 + [[1, 1, 1], [2, 3, 3]]
+    assert index.query_own(3).by_row(3)[inverse].tolist() == expected
+    assert index.query(X, 3, own=X).by_row(3).tolist() == expected
+    assert index.query(X[4:] - 0.5, 1, own=X[4:]).by_row(1).tolist() == [[1.5]]
+
+
+def test_distinct_rows_agree_with_numpy():
+    X = np.random.default_rng(0).integers(-1, 2, (500, 4)) * np.resize([1.0, -1.0, 1.0], (500, 1))
+    rows, counts, inverse = distinct_rows(X)
+    assert np.array_equal(rows[inverse], X)
+    assert sorted(counts) == sorted(np.unique(X + 0.0, axis=0, return_counts=True)[1])
+
+
+@pytest.mark.parametrize("n_rows", [1, 7, 8, 1100])
+def test_the_forest_walk_agrees_with_a_plain_one(n_rows):
+    forest = grow_isolation_forest(gaussian(100, 5, 0), 10, 40, 3, np.random.default_rng(0))
+    X, expected = gaussian(n_rows, 5, 1), np.zeros(n_rows)
+    for column, threshold, value in zip(
+        forest.column, forest.threshold, forest.leaf_value, strict=True
+    ):
+        node = np.ones(n_rows, int)
+        while node[0] < len(column):
+            node = 2 * node + (X[np.arange(n_rows), column[node]] > threshold[node])
+        expected += value[node - len(column)] / 10
+        assert len(set(column[threshold < np.inf])) <= 3
+    np.testing.assert_allclose(forest.mean_leaf_value(X), expected)
+
+
+def test_expected_path_lengths():
+    np.testing.assert_allclose(expected_path_length(np.arange(5)), [0, 0, 1, 5 / 3, 13 / 6])
+
+
+@pytest.mark.parametrize("width", [1, 4, 11])
+def test_project_is_a_matrix_product(width):
+    X, matrix = gaussian(9, width, 0), gaussian(width, 6, 1)
+    np.testing.assert_allclose(project(X, matrix), X @ matrix)
+
+
+def test_gaps_get_their_conditional_mean():
+    covariance = np.array([[1, 0.5, 0.3], [0.5, 1, 0.2], [0.3, 0.2, 1]])
+    Z = np.array([[2, np.nan, np.nan]])
+    fill_gaps(Z, np.isnan(Z), np.linalg.inv(covariance))
+    np.testing.assert_allclose(Z, [[2, 1, 0.6]], atol=2e-3)
