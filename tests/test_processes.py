@@ -78,7 +78,7 @@ def test_a_forked_child_can_score():
     import os, signal
     from oddrow.methods import METHODS
     y = X.sum(axis=1) > 2
-    models = [method(n_jobs=2).fit(X, y if method.needs_labels else None) for method in METHODS.values()]
+    models = [m(n_jobs=2).fit(X, y if m.needs_labels else None) for m in METHODS.values()]
     scores = [model.decision_function(X) for model in models]
     if not os.fork():
         signal.alarm(30)

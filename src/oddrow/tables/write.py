@@ -33,7 +33,7 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     fields = {field.name: field for field in plan.numbers if isinstance(field, Number)}
 
     def converted(place: slice) -> pl.Series:
-        column = frame[:, place.start]
+        column = frame.to_series(place.start)
         if column.dtype != pl.String:
             return column
         spellings = column.unique()
