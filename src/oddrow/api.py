@@ -10,6 +10,7 @@ from oddrow.detectors.mcd import MCD
 from oddrow.detectors.reasons import Explanation, Reason
 from oddrow.messages import InputError, OddrowWarning
 from oddrow.methods import load
+from oddrow.workflow.compare import Comparison, compare
 from oddrow.workflow.result import Result
 from oddrow.workflow.scan import scan, score
 
@@ -19,6 +20,7 @@ __all__ = [
     "LOF",
     "MCD",
     "Auto",
+    "Comparison",
     "Detector",
     "Explanation",
     "IForest",
@@ -26,6 +28,7 @@ __all__ = [
     "OddrowWarning",
     "Reason",
     "Result",
+    "compare",
     "load",
     "scan",
     "score",

@@ -4,10 +4,12 @@ import ast
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
+import oddrow
+from oddrow.cli import options
 from oddrow.cli.text import printable
 from oddrow.messages import InputError
 
@@ -19,101 +21,86 @@ app = App(
     result_action="return_value",
 )
 
-Repeated = Annotated[list[str] | None, Parameter(json_list=False)]
-
 
 @app.command(sort_key=1)
 def scan(
-    files: list[Path],
+    files: options.Files,
     /,
     *,
-    clean: bool = False,
-    id: Repeated = None,
-    ignore: Repeated = None,
-    method: str = "auto",
-    set: Repeated = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    top: int | None = None,
-    false_alarms: float | None = None,
-    out: Path | None = None,
-    save: Path | None = None,
-    json: bool = False,
+    label: options.Label = None,
+    anomaly: options.Anomaly = None,
+    normal: options.Normal = None,
+    clean: options.Clean = False,
+    id: options.Id = None,
+    ignore: options.Ignore = None,
+    method: options.Method = "auto",
+    set: options.Settings = None,
+    cost: options.Cost = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    top: options.Top = None,
+    false_alarms: options.FalseAlarms = None,
+    out: options.Out = None,
+    save: options.Save = None,
+    json: options.Json = False,
 ) -> None:
-    """Find the odd rows of a table.
-
-    Args:
-        files: CSV, TSV, xlsx, Parquet or JSON Lines, gzipped or not.
-        clean: All rows are known to be normal: learn them, to judge later files.
-        id: A column that names rows. It is shown, and kept out of the model.
-        ignore: A column to keep out of the model. Repeat for more.
-        method: The detector; `oddrow methods` lists them. The default is auto.
-        set: PARAMETER=VALUE for the method. Repeat for more.
-        sheet: The workbook's sheet to read.
-        encoding: The text encoding, if it is not recognised.
-        top: Flag and show this many rows, in place of the default cut.
-        false_alarms: The share of normal rows that may be flagged, such as 0.01.
-        out: Write every row with its score, flag and reason: .csv, .xlsx, .parquet or .jsonl.
-        save: Write the model, for `oddrow score`.
-        json: Print the result as JSON.
-    """
-    from oddrow.cli import terminal
-
-    with terminal.showing_progress():
-        from oddrow.workflow.scan import scan
-
-        result = scan(
-            files,
-            clean=clean,
-            id=id,
-            ignore=ignore,
-            method=method,
-            set=dict(map(_setting, set or ())),
-            sheet=sheet,
-            encoding=encoding,
-            top=top,
-            false_alarms=false_alarms,
-            out=out,
-            save=save,
-        )
-        summary = result.summary()
-    terminal.show_result(summary, json)
-    terminal.show_outputs(result.model, out, save)
+    """Find the odd rows of a table."""
+    _run("scan", **locals())
 
 
 @app.command(sort_key=2)
 def score(
-    model: Path,
-    files: list[Path],
+    model: options.Model,
+    files: options.Files,
     /,
     *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    out: Path | None = None,
-    json: bool = False,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    out: options.Out = None,
+    json: options.Json = False,
 ) -> None:
-    """Judge new rows with a saved model.
-
-    Args:
-        model: A file from `oddrow scan --save`.
-        files: Tables with the model's columns, in any order.
-        sheet: The workbook's sheet to read.
-        encoding: The text encoding, if it is not recognised.
-        out: Write every row with its score, flag and reason: .csv, .xlsx, .parquet or .jsonl.
-        json: Print the result as JSON.
-    """
-    from oddrow.cli import terminal
-
-    with terminal.showing_progress():
-        from oddrow.workflow.scan import score
-
-        result = score(model, files, sheet=sheet, encoding=encoding, out=out)
-        summary = result.summary()
-    terminal.show_result(summary, json)
-    terminal.show_outputs(result.model, out, None)
+    """Judge new rows with a saved model."""
+    _run("score", **locals())
 
 
 @app.command(sort_key=3)
+def compare(
+    files: options.Files,
+    /,
+    *,
+    label: options.Label,
+    anomaly: options.Anomaly = None,
+    normal: options.Normal = None,
+    method: options.Methods = None,
+    set: options.Settings = None,
+    split_by: options.SplitBy = None,
+    id: options.Id = None,
+    ignore: options.Ignore = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    json: options.Json = False,
+) -> None:
+    """Cross-validate methods on a labelled table."""
+    _run("compare", **locals())
+
+
+def _run(job: str, files: list[Path], json: bool, **keywords: Any) -> None:
+    """Call the library function of the same name, whose keywords are the command's options."""
+    from oddrow.cli import terminal
+    from oddrow.cli.progress import showing_progress
+
+    if "set" in keywords:
+        keywords["set"] = dict(map(_setting, keywords["set"] or ()))
+    with showing_progress():
+        result = getattr(oddrow, job)(data=files, **keywords)
+        summary = result.summary()
+    show = terminal.show_comparison if job == "compare" else terminal.show_result
+    (terminal.show_json if json else show)(summary)
+    if job != "compare":
+        terminal.show_outputs(result.model, keywords["out"], keywords.get("save"))
+
+
+@app.command(sort_key=4)
 def methods() -> None:
     """List the detectors and their parameters."""
     from oddrow.cli import terminal

@@ -1,70 +1,40 @@
-"""Results on standard output; progress and notes on standard error."""
+"""Results in the terminal."""
 
 import json
-import logging
 import sys
-import time
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
-from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
 from oddrow.cli.text import printable
-from oddrow.messages import OddrowWarning, counted
+from oddrow.messages import counted
 
 if TYPE_CHECKING:
     from oddrow.detectors.base import Detector
 
-_QUIET_SECONDS = 2.0  # between lines of progress, where there is no spinner to update
 _WIDTH_OF_A_PIPE = 160
+_MEASURES = {
+    "roc_auc": "ROC AUC",
+    "average_precision": "Average precision",
+    "g_mean": "G-mean",
+    "precision_at_n": "Precision at n",
+    "accuracy": "Accuracy",
+    "seconds": "Seconds",
+}
 
 
-def _console(stderr: bool = False) -> Console:
+def make_console(stderr: bool = False) -> Console:
     stream: Any = sys.stderr if stderr else sys.stdout
     if hasattr(stream, "reconfigure"):
         stream.reconfigure(errors="backslashreplace")
     width = None if stream.isatty() else _WIDTH_OF_A_PIPE
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
-
-
-class _Progress(logging.Handler):
-    def __init__(self, status: Status) -> None:
-        super().__init__()
-        self.status, self.last_line, self.said = status, time.monotonic(), ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text = printable(record.getMessage())
-        if self.status.console.is_terminal:
-            self.status.update(Text(text))
-        elif text != self.said and time.monotonic() - self.last_line > _QUIET_SECONDS:
-            self.last_line, self.said = time.monotonic(), text
-            self.status.console.print(text, soft_wrap=True)
-
-
-@contextmanager
-def showing_progress() -> Iterator[None]:
-    """Show progress as it comes. Notes follow on success, so that an error stands alone."""
-    console, logger = _console(stderr=True), logging.getLogger("oddrow")
-    with warnings.catch_warnings(record=True) as notes, console.status("Starting") as status:
-        warnings.simplefilter("always", OddrowWarning)
-        handler, level = _Progress(status), logger.level
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
-        try:
-            yield
-        finally:
-            logger.removeHandler(handler)
-            logger.setLevel(level)
-    for text in dict.fromkeys(str(note.message) for note in notes):
-        console.print(f"Note: {printable(text)}", soft_wrap=True)
 
 
 def _table(*headings: str) -> Table:
@@ -82,17 +52,22 @@ def _show(console: Console, table: Table) -> None:
         console.print(text, soft_wrap=True)
 
 
-def show_result(summary: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(summary, indent=2, default=str))
-        return
-    console = _console()
+def show_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, indent=2, default=str))
+
+
+def show_result(summary: dict[str, Any]) -> None:
+    console = make_console()
     plan = _table("Columns", "Read as")
     readings = sorted(summary["columns"], key=lambda c: (not c["used"], c["kind"], c["detail"]))
     for reading, columns in groupby(readings, _reading):
         plan.add_row(printable(", ".join(column["name"] for column in columns)), reading)
     plan.columns[0].max_width = console.width // 2
     _show(console, plan)
+    if "labels" in summary:
+        console.print(f"\n{_labels(summary)}")
+    if "quality" in summary:
+        _show_quality(console, summary["quality"])
 
     flagged = f"{summary['flagged']:,} of {counted(summary['rows'], 'row')} flagged"
     cut = f"score above {summary['threshold']:.3g}: {summary['cut']}"
@@ -112,13 +87,43 @@ def show_result(summary: dict[str, Any], as_json: bool) -> None:
     _show(console, rows)
 
 
+def _labels(summary: dict[str, Any]) -> str:
+    return "Labels: " + ", ".join(f"{count:,} {name}" for name, count in summary["labels"].items())
+
+
+def _show_quality(console: Console, quality: dict[str, Any]) -> None:
+    table = _table(
+        f"Held-out anomalies against {quality['against']} rows", *list(_MEASURES.values())[:2]
+    )
+    for key, name in (("model", "this model"), ("without_labels", "without labels")):
+        if key in quality:
+            table.add_row(name, *(f"{value:.3f}" for value in quality[key].values()))
+    console.print()
+    _show(console, table)
+
+
+def show_comparison(summary: dict[str, Any]) -> None:
+    console, table = make_console(), _table("Method", *_MEASURES.values())
+    console.print(_labels(summary))
+    how = f"{counted(summary['folds'], 'fold')}, {printable(summary['split'])}"
+    console.print(f"Mean and standard deviation over {how}\n")
+    for row in summary["methods"]:
+        spreads = (row[f"{key}_sd"] for key in _MEASURES)
+        cells = (
+            f"{row[key]:.3f}" + ("" if spread is None else f" \u00b1{spread:.3f}")
+            for key, spread in zip(_MEASURES, spreads, strict=True)
+        )
+        table.add_row(row["method"], *cells)
+    _show(console, table)
+
+
 def _reading(column: dict[str, Any]) -> str:
     kind = column["kind"] if column["used"] else f"left out: {column['kind']}"
     return f"{kind} ({column['detail']})" if column["detail"] else str(kind)
 
 
 def show_outputs(model: "Detector", out: Path | None, save: Path | None) -> None:
-    console = _console(stderr=True)
+    console = make_console(stderr=True)
     if out:
         console.print(f"Wrote {printable(str(out))}.", soft_wrap=True)
     if save:
@@ -135,6 +140,6 @@ def show_methods(methods: Mapping[str, type["Detector"]]) -> None:
             f"{key}={value}" for key, value in method().get_params().items() if key not in shared
         ]
         table.add_row(name, (method.__doc__ or "").partition("\n")[0], " ".join(own))
-    console = _console()
+    console = make_console()
     _show(console, table)
     console.print(f"\nEvery method also takes {', '.join(shared)}.")

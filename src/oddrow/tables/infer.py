@@ -1,7 +1,7 @@
 """Deciding what each column of a raw table is."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -31,19 +31,19 @@ class _Reading(NamedTuple):
     fields: tuple[Field, ...] = ()
 
 
-def infer_plan(
-    frame: pl.DataFrame, ids: Collection[str] = (), ignore: Collection[str] = ()
-) -> Plan:
+def infer_plan(frame: pl.DataFrame, left_out: Mapping[str, str] | None = None) -> Plan:
+    """`left_out` names columns to keep out of the model, and what each is instead."""
+    asked = left_out or {}
     progress("Working out what each column holds")
     sample = frame[sample_rows(frame.height, _SAMPLE)]
-    marks = {c.name: _decimal_mark(c) for c in sample if c.name not in {*ids, *ignore}}
+    marks = {c.name: _decimal_mark(c) for c in sample if c.name not in asked}
     # A column such as 1,250 fits either mark, so it follows the others.
     usually_comma = list(marks.values()).count(True) > list(marks.values()).count(False)
 
     def read(place: slice) -> _Reading:
         name = frame.columns[place.start]
-        if name not in marks:
-            return _Reading(Column(name, "id" if name in ids else "ignored", "as asked"))
+        if name in asked:
+            return _Reading(Column(name, asked[name], "as asked"))
         comma = usually_comma if marks[name] is None else bool(marks[name])
         return _read_column(frame.get_column(name), comma)
 

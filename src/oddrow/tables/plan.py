@@ -19,7 +19,7 @@ _CELLS_WORTH_THREADS = 100_000
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: str  # one of _USED_KINDS, or: id, text, empty, ignored, unused
+    kind: str  # one of _USED_KINDS, or: id, text, empty, ignored, label, unused
     detail: str = ""
 
     @property

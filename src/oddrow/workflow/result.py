@@ -34,6 +34,7 @@ class Result:
     n_top: int
     sources: tuple[Path, ...]  # files that no output may replace
     from_text: bool  # numbers are still spelt out
+    findings: dict[str, Any]  # with labels: their counts, and the estimate of quality
 
     @property
     def flags(self) -> Bools:
@@ -68,6 +69,7 @@ class Result:
             "columns": [
                 asdict(column) | {"used": column.used} for column in self.model.plan_.columns
             ],
+            **self.findings,
             "top": [
                 {
                     "row": row[ROW],

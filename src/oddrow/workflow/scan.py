@@ -1,35 +1,38 @@
 """From a table to its odd rows: with a new model, or with a saved one."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
 
+from oddrow.auto.estimator import Auto
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector
 from oddrow.files import PathLike
-from oddrow.messages import InputError, listed, note, suggestion
-from oddrow.methods import load, method_named
-from oddrow.tables.frames import Table, as_frame, as_table
+from oddrow.kernels.arrays import Floats
+from oddrow.messages import InputError, note
+from oddrow.methods import load
+from oddrow.tables.frames import as_frame
 from oddrow.tables.infer import infer_plan
-from oddrow.tables.plan import find_column
-from oddrow.tables.read import read_files
-from oddrow.workflow.result import ADDED_COLUMNS, DEFAULT_TOP, ROW, Result, check_outputs
+from oddrow.workflow import inputs, quality
+from oddrow.workflow.result import DEFAULT_TOP, Result, check_outputs
 
 
 def scan(
     data: Any,
     *,
+    label: str | None = None,
+    anomaly: Any = None,
+    normal: Any = None,
     clean: bool = False,
-    id: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
+    id: inputs.Names = None,
+    ignore: inputs.Names = None,
     method: str | Detector = "auto",
     set: Mapping[str, Any] | None = None,
+    cost: float | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     top: int | None = None,
@@ -41,32 +44,28 @@ def scan(
 
     The keywords are the options of `oddrow scan`. `method` may also be a detector.
     """
-    paths = _paths(data)
+    paths = inputs.paths_in(data)
     check_outputs(out, save, paths)
-    model = _configured(method, set or {})
-    if top is not None:
-        checks.check_count("--top", top)
-        if false_alarms is not None:
-            raise InputError("--top and --false-alarms each set the cut; give only one.")
-    if false_alarms is not None:
-        checks.check_share("--false-alarms", false_alarms)
-        # Unknown anomalies only take up part of the share, so the rate still holds without --clean.
-        model.set_params(**{"false_alarms" if clean else "contamination": false_alarms})
-    frame = as_frame(_read(data, paths, sheet, encoding))
-    with _naming(paths):
-        plan = infer_plan(frame, _columns(id, frame), _columns(ignore, frame))
+    (model,) = inputs.configured(
+        [method], {**(set or {}), **({} if cost is None else {"cost": cost})}
+    )
+    _check_cut(top, false_alarms, cost)
+    frame = as_frame(inputs.read_table(data, sheet, encoding))
+    with inputs.naming(paths):
+        labels = inputs.labels_in(frame, label, anomaly, normal)
+        if clean:
+            labels = np.nan_to_num(labels)
         if top is not None:
             model.set_params(contamination=min(1.0, top / max(frame.height, 1)))
-        model.fit_plan(frame, np.zeros(frame.height) if clean else None, plan)
-    result = Result(
-        model,
-        frame,
-        model.decision_scores_,
-        model.threshold_,
-        top or DEFAULT_TOP,
-        paths,
-        bool(paths),
-    )
+        if false_alarms is not None:
+            # Anomalies only take up part of a flagged share, so the rate holds among them too.
+            name = "contamination" if labels.any() else "false_alarms"
+            model.set_params(**{name: false_alarms})
+        plan = infer_plan(frame, inputs.left_out(frame, id, ignore, label))
+        model.fit_plan(frame, labels, plan)
+        findings = {} if label is None else _judge(model, frame, labels)
+    scores, n_top = model.decision_scores_, top or DEFAULT_TOP
+    result = Result(model, frame, scores, model.threshold_, n_top, paths, bool(paths), findings)
     result.deliver(out, save)
     return result
 
@@ -80,59 +79,45 @@ def score(
     out: PathLike | None = None,
 ) -> Result:
     """Score new rows with a fitted model or a model file. Columns are matched by name."""
-    paths = _paths(data)
-    inputs = (*paths, *_paths(model))
-    check_outputs(out, None, inputs)
+    paths = inputs.paths_in(data)
+    sources = (*paths, *inputs.paths_in(model))
+    check_outputs(out, None, sources)
     fitted = model if isinstance(model, Detector) else load(model)
-    table = _read(data, paths, sheet, encoding)
-    with _naming(paths):
+    table = inputs.read_table(data, sheet, encoding)
+    with inputs.naming(paths):
         scores = fitted.decision_function(table)
-    result = Result(fitted, table, scores, fitted.threshold_, DEFAULT_TOP, inputs, bool(paths))
+    result = Result(fitted, table, scores, fitted.threshold_, DEFAULT_TOP, sources, bool(paths), {})
     result.deliver(out)
     return result
 
 
-def _paths(data: Any) -> tuple[Path, ...]:
-    items = data if isinstance(data, list | tuple) else [data]
-    return tuple(map(Path, items)) if all(isinstance(i, str | os.PathLike) for i in items) else ()
+def _check_cut(top: int | None, false_alarms: float | None, cost: float | None) -> None:
+    if top is not None:
+        checks.check_count("--top", top)
+    if false_alarms is not None:
+        checks.check_share("--false-alarms", false_alarms)
+    if [top, false_alarms, cost].count(None) < 2:
+        raise InputError("--top, --false-alarms and --cost each set the cut; give only one.")
 
 
-def _read(data: Any, paths: tuple[Path, ...], sheet: str | None, encoding: str | None) -> Table:
-    table = read_files(paths, sheet, encoding) if paths else as_table(data)
-    if isinstance(table, np.ndarray):
-        return table.copy()  # reasons are worked out later
-    if earlier := [name for name in (ROW, *ADDED_COLUMNS) if name in table.columns]:
-        note(f"The results of an earlier run ({listed(earlier)}) are replaced.")
-    return table.drop(earlier)
-
-
-@contextmanager
-def _naming(paths: tuple[Path, ...]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if not paths:
-            raise
-        others = " and the other files" if len(paths) > 1 else ""
-        text = str(error)
-        raise InputError(f"{paths[0]}{others}: {text[:1].lower()}{text[1:]}") from error
-
-
-def _configured(method: str | Detector, parameters: Mapping[str, Any]) -> Detector:
-    model: Detector = method_named(method)() if isinstance(method, str) else clone(method)
-    for name in parameters:
-        if name not in model.get_params():
-            hint = suggestion(name, model.get_params())
-            raise InputError(f"{type(model).__name__} has no parameter {name!r}; {hint}")
-    model.set_params(**parameters)
-    return model
-
-
-def _columns(names: str | Iterable[str] | None, frame: pl.DataFrame) -> list[str]:
-    found = []
-    for name in [names] if isinstance(names, str) else names or ():
-        match = find_column(str(name), frame.columns)
-        if match is None:
-            raise InputError(f"There is no column {name!r}; {suggestion(str(name), frame.columns)}")
-        found.append(match)
-    return found
+def _judge(model: Detector, frame: pl.DataFrame, labels: Floats) -> dict[str, Any]:
+    """The count of each class, and where both are there, how well the scores rank them."""
+    counts = quality.class_counts(labels)
+    if not counts["anomaly"]:
+        return {"labels": counts}
+    if not (model.needs_labels or model.learns_from_labels):
+        note(f"{type(model).__name__} does not learn from labels; they only measure it.")
+    quality.note_giveaways(frame, model.plan_, labels)
+    if not 1 < counts["anomaly"] < len(labels):  # a lone one cannot be both held out and learnt
+        return {"labels": counts}
+    against = "normal" if counts["normal"] else "unknown"
+    judged = ~np.isnan(labels) | (against == "unknown")
+    truth = np.nan_to_num(labels[judged])
+    estimate: dict[str, Any] = {"against": against}
+    estimate["model"] = quality.ranking_quality(truth, model.decision_scores_[judged])
+    if model.needs_labels or model.learns_from_labels:
+        blind = Auto() if model.needs_labels else clone(model)
+        with warnings.catch_warnings(action="ignore"):
+            scores = blind.fit_plan(frame, None, model.plan_).decision_scores_
+        estimate["without_labels"] = quality.ranking_quality(truth, scores[judged])
+    return {"labels": counts, "quality": estimate}

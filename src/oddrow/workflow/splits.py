@@ -1,0 +1,73 @@
+"""How `compare` divides rows between fitting and testing."""
+
+import numpy as np
+import polars as pl
+
+from oddrow.detectors.folds import FOLDS, split_rows
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.messages import InputError, counted, note
+from oddrow.tables import cells
+from oddrow.tables.fields import DatePart
+from oddrow.tables.infer import infer_plan
+
+Split = tuple[Ints, Ints]  # the rows to fit, and the rows to test
+
+
+def make_splits(labels: Floats, by: pl.Series | None) -> tuple[list[Split], str]:
+    """The splits that can be judged, and how they were made. Only labelled rows are tested."""
+    fewest = int(min((labels == 1).sum(), (labels == 0).sum()))
+    if fewest < 2:
+        raise InputError(
+            f"The labels give {(labels == 1).sum()} anomalies and {(labels == 0).sum()} normal "
+            "rows; a comparison needs at least 2 of each."
+        )
+    if by is None:
+        splits, how = list(split_rows(labels, min(FOLDS, fewest))), "stratified at random"
+    elif (seconds := _seconds(by)) is not None:
+        splits, how = _past_and_future(seconds), f"each fitted on the past of {by.name}"
+    else:
+        splits, how = _by_group(by, labels), f"each {by.name} kept together"
+    usable = [
+        (train, test[~np.isnan(labels[test])])
+        for train, test in splits
+        if all((labels[rows] == kind).any() for rows in (train, test) for kind in (0, 1))
+    ]
+    if not usable:
+        raise InputError("No split has both classes on both sides; try another --split-by column.")
+    if len(usable) < len(splits):
+        note(f"Left out {counted(len(splits) - len(usable), 'fold')} without both classes.")
+    return usable, how
+
+
+def _seconds(column: pl.Series) -> Floats | None:
+    """The column as dates, if that is what it holds."""
+    frame = column.to_frame()
+    plan = infer_plan(frame)
+    if plan.columns[0].kind == "unused":
+        raise InputError(f"The column {column.name!r} holds {plan.columns[0].detail}.")
+    dated = [field.column for field in plan.categories if isinstance(field, DatePart)]
+    return dated[0].seconds(frame) if dated else None
+
+
+def _past_and_future(seconds: Floats) -> list[Split]:
+    if undated := int(np.isnan(seconds).sum()):
+        note(f"Left out {counted(undated, 'row')} without a date.")
+    shares = np.arange(1, FOLDS + 1) / (FOLDS + 1)
+    starts = np.unique(np.nanquantile(seconds, shares, method="higher"))
+    return [
+        (np.flatnonzero(seconds < start), np.flatnonzero((seconds >= start) & (seconds < stop)))
+        for start, stop in zip(starts, [*starts[1:], np.inf], strict=True)
+    ]
+
+
+def _by_group(column: pl.Series, labels: Floats) -> list[Split]:
+    """Deal out whole groups, largest first: those with anomalies by anomalies, others by rows."""
+    groups = cells.category_keys(cells.as_text(column)).rank("dense").to_numpy().astype(int) - 1
+    sizes = np.column_stack([np.bincount(groups, labels == 1), np.bincount(groups)])
+    n_folds = max(2, min(FOLDS, np.count_nonzero(sizes[:, 0])))
+    totals, fold_of = np.zeros((n_folds, 2)), np.empty(len(sizes), np.int64)
+    for group in np.lexsort((-sizes[:, 1], -sizes[:, 0])):
+        fold_of[group] = totals[:, 0 if sizes[group, 0] else 1].argmin()
+        totals[fold_of[group]] += sizes[group]
+    folds = fold_of[groups]
+    return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in range(n_folds)]
