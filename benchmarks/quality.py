@@ -12,12 +12,11 @@ from pathlib import Path
 
 import polars as pl
 from peers import PEERS
-from protocol import SEEDS, make_task
+from protocol import SEEDS, SETTINGS, make_task
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import oddrow
 
-SETTINGS = ("unlabelled", "clean")
 AUTO = "oddrow Auto"
 
 

@@ -243,7 +243,7 @@ def test_every_setting_changes_the_fit(method):
     rows = np.random.default_rng(0).standard_t(2, (200, 3))
     scores = fit(method, rows).decision_function(Q)
     assert len(set(fit(method, X[:33]).decision_function(Q))) > 25
-    for name in method().get_params().keys() - oddrow.Detector().get_params().keys():
+    for name in method().get_params().keys() - {*oddrow.Detector().get_params(), "cost"}:
         if (method, name) != (oddrow.MCD, "random_state"):  # its starts should all find one core
             changed = fit(method, rows, **{name: OTHER_SETTINGS[name]})
             assert not np.array_equal(changed.decision_function(Q), scores), name

@@ -70,6 +70,11 @@ class Ensemble:
         )
         return soft_maximum(opinions)
 
+    def as_clues(self, measures: Floats, surprise: Floats) -> Floats:
+        """Each measure on the training rows' scale, and then the score."""
+        scaled = squashed(measures, self.centre, self.spread)
+        return np.column_stack([scaled, self.blend(measures, surprise)])
+
     def opinions(self, measures: Floats) -> Floats:
         return project(squashed(measures, self.centre, self.spread), self.weights) - self.handicaps
 

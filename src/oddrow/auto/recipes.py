@@ -1,6 +1,7 @@
 """Which members Auto fits, on which rows. Samples have fixed sizes, so time is linear in rows."""
 
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from oddrow.auto import relations
 from oddrow.auto.ensemble import Ensemble, Isolability, Member, View, measure, soft_maximum
 from oddrow.auto.neighbourhood import LocalRemoteness, Remoteness, Residual
 from oddrow.auto.relations import Relations
-from oddrow.auto.scaling import Kind, Scaling
+from oddrow.auto.scaling import Scaling
 from oddrow.detectors.model import map_rows
-from oddrow.kernels.arrays import Floats
+from oddrow.kernels.arrays import Bools, Floats
 from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.forest import grow_isolation_forest
 from oddrow.kernels.spread import mean_deviation, squashed, tamed
@@ -26,6 +27,7 @@ _REFERENCE = 1024
 _TRUSTED_SHARE = 0.97
 _RELATION_ROWS = 4000
 _CLEAN_REFERENCE = 8192
+_FEWEST_NORMALS, _NORMALS_FOR_HALF = 10, 20
 # Surprise in nats, and the opinion that it counts as: 1 row in 100 is 4.6, 1 in 1,000 is 6.9.
 _SURPRISE_KNOTS = np.array([[0, 3, 4.6, 6.9, 9.2, 50], [-2, 0.3, 1.4, 2.8, 3.6, 6]])
 
@@ -33,10 +35,16 @@ _SURPRISE_KNOTS = np.array([[0, 3, 4.6, 6.9, 9.2, 50], [-2, 0.3, 1.4, 2.8, 3.6, 
 class Part(NamedTuple):
     """A member, and the say that its measures have."""
 
-    scaling: Kind
+    scaling: Scaling
     member: Member
-    opinion: str
+    opinion: str | None  # None: its say is added to every opinion
     weights: tuple[float, ...] = (1.0,)
+
+
+class Fitted(NamedTuple):
+    ensemble: Ensemble
+    measures: Floats  # of the training rows, each left out of its own neighbours
+    trust_in_normals: float  # from 0 to 1: how far the known normal rows stand for all
 
 
 # Opinions that are poor on most tables but alone in seeing some kind of anomaly count only when
@@ -44,85 +52,102 @@ class Part(NamedTuple):
 _HANDICAPS = {"far in plain units": 0.5, "sparser than its neighbours": 0.6, "broken relation": 0.9}
 
 
-def fit_ensemble(rows: Rows, clean: bool, rng: np.random.Generator) -> tuple[Ensemble, Floats]:
-    """The ensemble, and the training rows' scores with each row left out of its neighbours."""
-    sample = rows.take(rng.permutation(len(rows.X))[:_SAMPLE])
-    kinds: tuple[Kind, ...] = ("range", "squashed range") if clean else ("squashed", "standard")
-    scalings = {kind: Scaling.fit(sample, kind) for kind in kinds if rows.X.shape[1] > 1}
-    parts = []
-    if scalings:
-        parts = (
-            _for_normal_rows(sample, scalings) if clean else _without_labels(sample, scalings, rng)
-        )
-    parts.sort(key=lambda part: kinds.index(part.scaling))
-    views = [View(s, [p.member for p in parts if p.scaling == k]) for k, s in scalings.items()]
-    opinions = list(dict.fromkeys(part.opinion for part in parts))
-    weights = [[w * (p.opinion == name) for name in opinions] for p in parts for w in p.weights]
-    measures, surprise = _own_measures(views, rows), rows.X[:, -1]
+def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted:
+    """Known normal rows take over from the central core as they grow in number."""
+    order, normal = rng.permutation(len(labels)), labels == 0
+    parts, trust = [], 1.0
+    if rows.X.shape[1] > 1:
+        if not normal.all():
+            sample = order[:_SAMPLE]
+            parts, remoteness = _without_labels(rows.take(sample), normal[sample], rng)
+            trust = _trust_in_normals(remoteness, labels[sample], int(normal.sum()))
+        if trust:
+            parts += _for_normal_rows(rows.take(order[normal[order]][:_CLEAN_REFERENCE]))
+    views = [
+        View(group[0].scaling, [part.member for part in group])
+        for group in (list(same) for _, same in groupby(parts, lambda part: id(part.scaling)))
+    ]
+    opinions = [part.opinion for part in parts if part.opinion] or ["unlike the normal rows"]
+    weights = [
+        [
+            w * (trust if part.opinion is None else (1 - trust) * (part.opinion == name))
+            for name in opinions
+        ]
+        for part in parts
+        for w in part.weights
+    ]
+    measures = _own_measures(views, rows)
     ensemble = Ensemble(
         views,
         *_scale_of(measures),
-        np.array(weights, np.float64).reshape(measures.shape[1], len(opinions)),
-        np.array([_HANDICAPS.get(name, 0.0) for name in opinions]),
+        np.array(weights, np.float64).reshape(measures.shape[1], len(opinions) if parts else 0),
+        np.array([(1 - trust) * _HANDICAPS.get(name, 0.0) for name in opinions if parts]),
         _SURPRISE_KNOTS,
     )
-    others = soft_maximum(ensemble.opinions(measures)) if clean and parts else None
-    ensemble = replace(ensemble, surprise_knots=_surprise_knots(surprise, others))
-    return ensemble, ensemble.blend(measures, surprise)
+    others = soft_maximum(ensemble.opinions(measures)) if normal.all() and parts else None
+    knots = _surprise_knots(rows.X[:, -1], others)
+    return Fitted(replace(ensemble, surprise_knots=knots), measures, trust)
+
+
+def _trust_in_normals(remoteness: Floats, labels: Floats, n_normal: int) -> float:
+    """0 if they are few, or remote ones as from the top of a ranking; near 1 if many and typical."""
+    normal, unknown = labels == 0, np.isnan(labels)
+    if n_normal < _FEWEST_NORMALS:
+        return 0.0
+    if normal.any() and unknown.sum() > normal.sum():
+        places = np.sort(remoteness[unknown]).searchsorted(remoteness[normal]) / unknown.sum()
+        if places.mean() > 0.55 + 0.6 / np.sqrt(normal.sum()):
+            return 0.0
+    return n_normal / (n_normal + _NORMALS_FOR_HALF * min(1, (~normal).mean() * 10))
 
 
 def _without_labels(
-    sample: Rows, scalings: dict[Kind, Scaling], rng: np.random.Generator
-) -> list[Part]:
-    """Anomalies vouch for each other, so rows are judged mainly against a central core."""
-    scaled = {kind: scaling.apply(sample).X for kind, scaling in scalings.items()}
+    sample: Rows, normal: Bools, rng: np.random.Generator
+) -> tuple[list[Part], Floats]:
+    """Anomalies vouch for each other, so rows are judged mainly against a central core.
+
+    Also returns how remote from the centre each row of the sample is.
+    """
+    squash, standard = Scaling.fit(sample, "squashed"), Scaling.fit(sample, "standard")
+    Z, plain = squash.apply(sample).X, standard.apply(sample).X
     scouts = [
-        View(scalings[kind], [Remoteness.fit(Z[:_SCOUTS], _SCOUTS_NEAR)])
-        for kind, Z in scaled.items()
+        View(scaling, [Remoteness.fit(scaled[:_SCOUTS], _SCOUTS_NEAR)])
+        for scaling, scaled in ((squash, Z), (standard, plain))
     ]
     distances = _own_measures(scouts, sample)
     remoteness = squashed(distances, *_scale_of(distances)).sum(axis=1)
 
-    def central(Z: Floats, share: float, most: int) -> Floats:
-        return Z[
-            np.flatnonzero(remoteness <= np.quantile(remoteness, share, method="higher"))[:most]
-        ]
+    def central(scaled: Floats, share: float, most: int) -> Floats:
+        inside = remoteness <= np.quantile(remoteness, share, method="higher")
+        first = np.flatnonzero(normal)[: most // 2]
+        inside[first] = False
+        return scaled[np.concatenate([first, np.flatnonzero(inside)])[:most]]
 
-    Z, plain = scaled["squashed"], scaled["standard"]
     forest = grow_isolation_forest(plain, _TREES, min(len(Z), _TREE_ROWS), Z.shape[1], rng)
     core, plain_core = (
         central(Z, _CORE_SHARE, _REFERENCE),
         central(plain, _CORE_SHARE, _REFERENCE // 4),
     )
     parts = [
-        Part("squashed", Remoteness.fit(core, _NEIGHBOURS), "far from the core"),
-        Part("standard", Remoteness.fit(plain_core, _NEIGHBOURS // 2), "far in plain units"),
-        Part("standard", Isolability(forest), "easily isolated"),
+        Part(standard, Remoteness.fit(plain_core, _NEIGHBOURS // 2), "far in plain units"),
+        Part(standard, Isolability(forest), "easily isolated"),
+        Part(squash, Remoteness.fit(core, _NEIGHBOURS), "far from the core"),
         Part(
-            "squashed",
-            LocalRemoteness.fit(Z[:_REFERENCE], _NEIGHBOURS),
-            "sparser than its neighbours",
+            squash, LocalRemoteness.fit(Z[:_REFERENCE], _NEIGHBOURS), "sparser than its neighbours"
         ),
     ]
     if 1 < Z.shape[1] <= relations.MOST_COLUMNS:
         trusted = central(Z, _TRUSTED_SHARE, _RELATION_ROWS)
-        parts.append(
-            Part("squashed", Relations.fit(Z[:_RELATION_ROWS], trusted), "broken relation")
-        )
-    return parts
+        parts.append(Part(squash, Relations.fit(Z[:_RELATION_ROWS], trusted), "broken relation"))
+    return parts, remoteness
 
 
-def _for_normal_rows(sample: Rows, scalings: dict[Kind, Scaling]) -> list[Part]:
+def _for_normal_rows(reference: Rows) -> list[Part]:
     """Every row can be trusted, so the very nearest ones say most."""
-    reference = sample.take(slice(_CLEAN_REFERENCE))
+    scalings = Scaling.fit(reference, "range"), Scaling.fit(reference, "squashed range")
     return [
-        Part(
-            kind,
-            Residual.fit(scaling.apply(reference).X, _NEIGHBOURS),
-            "unlike its neighbours",
-            (w, w),
-        )
-        for (kind, scaling), w in zip(scalings.items(), (0.3, 0.2), strict=True)
+        Part(scaling, Residual.fit(scaling.apply(reference).X, _NEIGHBOURS), None, (weight, weight))
+        for scaling, weight in zip(scalings, (0.3, 0.2), strict=True)
     ]
 
 

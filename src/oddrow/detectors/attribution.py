@@ -15,6 +15,7 @@ from oddrow.tables.frames import Table
 from oddrow.tables.plan import Cells
 
 _MOST_SUSPECTS = 12
+_ANY_CATEGORY = 1.0
 _MOST_REASONS = 3
 _WEAKEST_REASON = 0.2  # of the strongest
 
@@ -52,7 +53,7 @@ class _Trials:
         self.own = inputs.rows(cells, training=True).X
         if self.encoding is None:
             usual = inputs.usual
-            self.evidence = Evidence(self.own, np.zeros_like(self.own))
+            self.evidence = Evidence(self.own, np.zeros_like(self.own), cells.codes)
             self.ordinary, widths = usual.median, [1] * len(usual.median)
             sizes = np.abs(standardised(self.own, usual.median, or_one(usual.high - usual.low)))
         else:
@@ -64,6 +65,8 @@ class _Trials:
                 sizes += np.abs(project(squashed, precision)) / np.sqrt(np.diag(precision))
         self.field_of = np.repeat(np.arange(len(widths)), widths)
         self.oddness = self.evidence.surprise.copy()
+        # With labels, even a common category can drive a score.
+        self.oddness[:, cells.numbers.shape[1] :] += _ANY_CATEGORY
         np.add.at(self.oddness.T, self.field_of, sizes.T)
 
     def effects(self) -> tuple[Ints, Floats]:
@@ -81,7 +84,7 @@ class _Trials:
         effects[rows, places] = np.maximum(scores[rows] - replaced, 0)
         # A row can be so odd in so many ways that no single change helps.
         stuck = ~effects.any(axis=1)
-        effects[stuck] = oddness[stuck]
+        effects[stuck] = np.where(oddness[stuck] > _ANY_CATEGORY, oddness[stuck], 0)
         return suspects, effects
 
     def _score(self, rows: Ints, fields: Ints, replacement: Floats) -> Floats:
@@ -90,7 +93,8 @@ class _Trials:
         values = np.where(self.field_of == fields[:, None], replacement, self.evidence.values[rows])
         altered = Rows(values)
         if self.encoding is not None:
-            surprise = self.evidence.surprise[rows]
-            surprise[np.arange(surprise.shape[1]) == fields[:, None]] = 0
-            altered = self.encoding.rows(Evidence(values, surprise))
+            surprise, codes = self.evidence.surprise[rows], self.evidence.codes[rows]
+            replaced = np.arange(surprise.shape[1]) == fields[:, None]
+            surprise[replaced], codes[replaced[:, len(self.encoding.centre) :]] = 0, -1
+            altered = self.encoding.rows(Evidence(values, surprise, codes))
         return bounded(self.scorer.score(altered._replace(own=self.own[rows])))

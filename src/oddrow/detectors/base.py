@@ -14,6 +14,7 @@ from oddrow.detectors.attribution import explain_rows
 from oddrow.detectors.folds import can_fold, split_rows
 from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
 from oddrow.detectors.reasons import Explanation
+from oddrow.detectors.training import Training
 from oddrow.files import PathLike, whole_or_nothing
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.threads import one_blas_thread, using_threads
@@ -31,16 +32,6 @@ def detector(cls: Class) -> Class:
     """Make a class's annotated attributes its keyword parameters."""
     dataclass(kw_only=True, eq=False, repr=False)(cls)
     return cls
-
-
-@dataclass(frozen=True)
-class Training:
-    """The training rows' scores, and what was known of those rows."""
-
-    scores: Floats
-    clean: bool
-    bulk_cut: float
-    own_cut: float | None = None  # of a method that learnt one from labels
 
 
 @detector
@@ -77,7 +68,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         """The cut that a method learnt from labels of both kinds, such as a vote or a sphere."""
         return None
 
-    def _bulk_cut(self, ordered: Floats) -> float:
+    def _bulk_cut(self, scorer: Any, ordered: Floats) -> float:
         """The default cut without labels."""
         return thresholds.bulk_cut_of_sizes(ordered, self.tail_power)
 
@@ -107,6 +98,10 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             bool((labels == 0).all()),
             bool((labels == 0).any() & (labels == 1).any()),
         )
+        if (labels == 1).all():
+            raise InputError(
+                "All rows are labelled as anomalies: that is one class, with nothing to be odd against."
+            )
         if self.needs_labels and not both_kinds:
             checks.refuse_labels(type(self).__name__, labels)
         taught = (self.needs_labels or self.learns_from_labels) and bool((labels == 1).any())
@@ -116,7 +111,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             inputs = Inputs(
                 plan, Usual.of(plan, cells), Encoding.fit(plan, cells) if encode else None
             )
-            rows = inputs.rows(cells, training=True)._replace(n_numbers=len(plan.numbers))
+            rows = inputs.rows(cells, training=True)
             _refuse_if_identical(cells)
             del cells
             scorer, scores = self._fit(rows, labels)
@@ -124,8 +119,11 @@ class Detector(BaseEstimator):  # type: ignore[misc]
                 scores = self._out_of_fold_scores(rows, labels)
         scores = bounded(scores)
         own_cut = self._own_cut(scorer) if taught and both_kinds else None
+        known = None if np.isnan(labels).all() else labels.copy()
         self._adopt(
-            inputs, scorer, Training(scores, clean, self._bulk_cut(np.sort(scores)), own_cut)
+            inputs,
+            scorer,
+            Training(scores, known, self._bulk_cut(scorer, np.sort(scores)), own_cut),
         )
         self._note_what_the_cut_gives()
         return self
@@ -138,7 +136,6 @@ class Detector(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, inputs: Inputs, scorer: Scorer, training: Training) -> None:
         self.inputs_, self.scorer_, self.training_ = inputs, scorer, training
-        self.ordered_scores_ = np.sort(training.scores)
         self.n_features_in_ = len(inputs.plan.columns)
 
     def _check_common_parameters(self) -> None:
@@ -190,27 +187,28 @@ class Detector(BaseEstimator):  # type: ignore[misc]
     @property
     def threshold_(self) -> float:
         """Scores above this are flagged. It follows the parameters without a new fit."""
-        self._require_fit()
-        self._check_common_parameters()
-        ordered = self.ordered_scores_
-        if self.contamination is not None:
-            return thresholds.top_cut(ordered, round(self.contamination * len(ordered)))
-        if self.training_.clean:
-            return thresholds.false_alarm_cut(ordered, self.false_alarms)
-        own_cut = self.training_.own_cut
-        return self.training_.bulk_cut if own_cut is None else own_cut
+        return self._cut()[0]
 
     def describe_cut(self) -> str:
         """The rule behind `threshold_`, in words."""
-        n_rows = len(self.decision_scores_)
+        return self._cut()[1]
+
+    def _cut(self) -> tuple[float, str]:
+        self._require_fit()
+        self._check_common_parameters()
+        training, n_rows = self.training_, len(self.training_.scores)
         if self.contamination is not None:
-            return f"the top {round(self.contamination * n_rows):,} of the training rows"
-        if self.training_.clean:
+            count = round(self.contamination * n_rows)
+            return thresholds.top_cut(training.ordered, count), f"the top {count:,} training rows"
+        if training.clean:
             rate = max(self.false_alarms, 1 / (n_rows + 1))
-            return f"a false-alarm rate of {100 * rate:.2g}% on normal rows"
-        if self.training_.own_cut is not None:
-            return "the cut that the method learnt from the labels"
-        return "where the scores leave the bulk"
+            rule = f"a false-alarm rate of {100 * rate:.3g}% on normal rows"
+            return thresholds.false_alarm_cut(training.ordered, self.false_alarms), rule
+        return self._cut_from_labels() or (training.bulk_cut, "where the scores leave the bulk")
+
+    def _cut_from_labels(self) -> tuple[float, str] | None:
+        cut = self.training_.own_cut
+        return None if cut is None else (cut, "the cut that the method learnt from the labels")
 
     @property
     def labels_(self) -> Ints:
@@ -236,7 +234,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
     def p_value(self, X: Any) -> Floats:
         """For each new row, the chance that a row like the training rows scores as high."""
         scores = self.decision_function(X)
-        return thresholds.p_values(self.ordered_scores_, scores)
+        return thresholds.p_values(self.training_.ordered_normal, scores)
 
     def explain(self, X: Any) -> list[Explanation]:
         """For each row, the columns that drive its score, with their values and usual ranges."""
@@ -266,6 +264,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         # One trial row shows whether the parts fit together.
         codes = np.array([[len(field.levels) - 1 for field in inputs.plan.categories]], np.int64)
         trial = model.scorer_.score(inputs.rows(Cells(inputs.usual.median[None], codes)))
+        require(training.labels is None or training.labels.shape == training.scores.shape, "labels")
         require(training.scores.ndim == 1 and not np.isnan(trial - model.threshold_), "model")
         return model
 

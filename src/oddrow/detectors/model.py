@@ -66,11 +66,12 @@ class Inputs:
         parts = map_blocks(encode, len(cells.numbers), block_rows(len(encoding.widths)))
         if len(parts) == 1:
             return parts[0]
-        X = np.concatenate([part.X for part in parts])
+        codes = cells.codes if encoding.levels else None
+        rows = parts[0]._replace(X=np.concatenate([part.X for part in parts]), codes=codes)
         if all(part.gaps is None for part in parts):
-            return Rows(X)
+            return rows
         gaps = [np.zeros_like(p.X[:, :-1], bool) if p.gaps is None else p.gaps for p in parts]
-        return Rows(X, np.concatenate(gaps))
+        return rows._replace(gaps=np.concatenate(gaps))
 
     def _as_given(self, numbers: Floats) -> Floats:
         X = np.require(numbers, requirements=["C", "W"])  # so that kernels compile only once

@@ -7,6 +7,7 @@ from oddrow.kernels.arrays import Floats
 _NEAR, _FAR = 2.0, 3.0  # fences, in steps from the median to the 90th percentile
 _DOUBTFUL_SHARE = 0.008
 _MOST_OUTLIERS = 0.35
+_FEWEST_ANOMALIES, _FEWEST_NORMALS = 5, 20
 _FEWEST_PAST_A_VALLEY = 10
 
 
@@ -74,6 +75,28 @@ def top_cut(ordered: Floats, count: int) -> float:
 def false_alarm_cut(ordered: Floats, rate: float) -> float:
     """The cut above which a p-value is at most `rate`; failing that, the largest score."""
     return top_cut(ordered, max(0, int(rate * (len(ordered) + 1) + 1e-9) - 1))
+
+
+def best_cut(scores: Floats, labels: Floats, cost: float | None) -> float | None:
+    """The cut with the least cost, or else the best F1. None unless the labels are representative."""
+    known = ~np.isnan(labels)
+    order = np.argsort(-scores[known], kind="stable")
+    falling, truth = scores[known][order], labels[known][order]
+    n_odd = truth.sum()
+    if n_odd < _FEWEST_ANOMALIES or len(truth) - n_odd < _FEWEST_NORMALS:
+        return None
+    flagged = np.flatnonzero(np.diff(falling, prepend=np.inf, append=-np.inf))  # ties stay together
+    found = np.concatenate([[0], np.cumsum(truth)])[flagged]
+    by_f1 = flagged[(found / (flagged + n_odd)).argmax()]
+    # Labels picked for looking odd are flagged far more often than the rows without one.
+    if known.mean() < 0.5:
+        expected = len(truth) * np.mean(scores[~known] >= falling[by_f1 - 1])
+        if by_f1 > 1.5 * expected + 3 * np.sqrt(expected + 1):
+            return None
+    count = by_f1 if cost is None else flagged[(flagged - found - cost * found).argmin()]
+    if count in (0, len(truth)):
+        return top_cut(falling[::-1], int(count))
+    return float(falling[count - 1] + falling[count]) / 2
 
 
 def p_values(ordered: Floats, scores: Floats) -> Floats:

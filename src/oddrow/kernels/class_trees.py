@@ -42,8 +42,7 @@ def grow_class_trees(
 ) -> tuple[Forest, Floats]:
     """The trees, and how much each column helped. `by_column` is the table, transposed.
 
-    The trees' mean is the share of anomalies where each class weighs half, or if they are
-    boosted, the log odds of that.
+    The trees' mean is a weighted share of anomalies, or if they are boosted, its log odds.
     """
     n_columns, n_rows = by_column.shape
     growth = growth._replace(

@@ -26,16 +26,19 @@ class Rows(NamedTuple):
     gaps: Bools | None = None  # where X was filled in
     own: Floats | None = None  # for training rows: X as it was fitted, to be left out
     n_numbers: int = 0  # in an encoded table, how many leading columns are the user's numbers
+    codes: Ints | None = None  # its categories' values; -1 where one is withheld
 
     def take(self, rows: slice | Ints) -> "Rows":
         X = self.X[rows]
         own = X if self.own is self.X else None if self.own is None else self.own[rows]
-        return Rows(X, None if self.gaps is None else self.gaps[rows], own, self.n_numbers)
+        gaps = None if self.gaps is None else self.gaps[rows]
+        return Rows(X, gaps, own, self.n_numbers, None if self.codes is None else self.codes[rows])
 
 
 class Evidence(NamedTuple):
     values: Floats  # standardised numbers, then the categories' coordinates; NaN if unknown
     surprise: Floats  # for each field
+    codes: Ints
 
 
 @dataclass(frozen=True)
@@ -96,21 +99,22 @@ class Encoding:
         for place, (level, codes) in enumerate(zip(self.levels, cells.codes.T, strict=True)):
             values.append(level.coordinates[codes])
             surprise[:, len(self.centre) + place] = level.surprise[int(training), codes]
-        return Evidence(np.hstack(values), surprise)
+        return Evidence(np.hstack(values), surprise, cells.codes)
 
     def rows(self, evidence: Evidence) -> Rows:
         X = np.column_stack([evidence.values, np.sqrt(squared_lengths(evidence.surprise))])
         X[:, -1] /= SURPRISE_UNIT
+        rows = Rows(X, n_numbers=len(self.centre), codes=evidence.codes if self.levels else None)
         gaps = np.isnan(evidence.values)
         gappy = np.flatnonzero(gaps.any(axis=1))
         if not len(gappy):
-            return Rows(X)
+            return rows
         filled = np.zeros((len(gappy), gaps.shape[1]))
         if self.precision is not None:
             filled = np.arcsinh(evidence.values[gappy])
             fill_gaps(filled, gaps[gappy], self.precision)
         X[:, :-1][gaps] = np.sinh(np.clip(filled[gaps[gappy]], -3, 3))
-        return Rows(X, gaps)
+        return rows._replace(gaps=gaps)
 
 
 def known_numbers(numbers: Floats) -> Floats:

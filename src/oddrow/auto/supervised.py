@@ -1,0 +1,113 @@
+"""Auto with known anomalies: classifiers on top of the ensemble that needs none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddrow.auto.blend import Blend
+from oddrow.auto.classifiers import NAMES, Classifiers, Lesson
+from oddrow.auto.clues import Clues
+from oddrow.auto.ensemble import Ensemble, measure
+from oddrow.auto.recipes import Fitted
+from oddrow.detectors.folds import FOLDS, split_rows
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.threads import map_blocks
+from oddrow.messages import progress
+from oddrow.tables.encode import Rows
+
+_MOST_ANOMALIES, _MOST_OTHERS = 10_000, 30_000
+
+
+@dataclass(frozen=True)
+class Supervised:
+    ensemble: Ensemble
+    clues: Clues
+    classifiers: Classifiers
+    blend: Blend
+
+    def score(self, rows: Rows) -> Floats:
+        opinions = self.ensemble.as_clues(measure(self.ensemble.views, rows), rows.X[:, -1])
+        votes = self.classifiers.votes(self.clues.read(rows, opinions))
+        return self.blend.score(np.column_stack([votes, opinions[:, -1]]))
+
+
+def fit_supervised(
+    rows: Rows, labels: Floats, base: Fitted, rng: np.random.Generator
+) -> tuple[Supervised, Floats]:
+    """The model, and the training rows' scores, each from a fit that did not see its label."""
+    anomalies = rng.permutation(np.flatnonzero(labels == 1))[:_MOST_ANOMALIES]
+    others = _other_rows(labels, base.trust_in_normals, rng)
+    taught, places = np.unique(np.concatenate([others, anomalies]), return_inverse=True)
+    others, anomalies = places[: len(others)], places[len(others) :]
+    opinions = base.ensemble.as_clues(base.measures, rows.X[:, -1])
+    school = _School(rows.take(taught), opinions[taught], labels[taught], int(rng.integers(2**62)))
+
+    progress("Learning from the labels")
+    fits = map_blocks(lambda fold: school.fit(fold.start, others, anomalies), FOLDS + 1, 1)
+    clues, classifiers, _ = fits[0]
+    held_out = np.column_stack([sum(votes for _, _, votes in fits), opinions[taught, -1]])
+    if len(anomalies) == 1:  # no fit can both learn from it and hold it out
+        held_out[anomalies, :-1] = held_out[others, :-1].mean(axis=0)
+    blend = Blend.fit(held_out, others, anomalies)
+    model = Supervised(base.ensemble, clues, classifiers, blend)
+    scores = np.empty(len(labels))
+    scores[taught] = blend.score(held_out)
+    if len(taught) < len(labels):
+        rest = np.setdiff1d(np.arange(len(labels)), taught)
+
+        def score_rest(some: slice) -> None:
+            part = rest[some]
+            votes = classifiers.votes(clues.read(rows.take(part), opinions[part]))
+            scores[part] = blend.score(np.column_stack([votes, opinions[part, -1]]))
+
+        map_blocks(score_rest, len(rest), 4096)
+    return model, scores
+
+
+def _other_rows(labels: Floats, trust_in_normals: float, rng: np.random.Generator) -> Ints:
+    """The rows to tell anomalies from: unknown ones, giving way to known normal ones."""
+    normal, unknown = (rng.permutation(np.flatnonzero(m)) for m in (labels == 0, np.isnan(labels)))
+    normal, unknown = normal[:_MOST_OTHERS], unknown[:_MOST_OTHERS]
+    if len(normal) and len(unknown):
+        share = max(
+            trust_in_normals, min(0.4, len(normal) / 50), len(normal) / (len(normal) + len(unknown))
+        )
+        size = min(len(normal) + len(unknown), max(2000, len(normal) / share))
+        normal = np.resize(normal, max(len(normal), int(size * share)))
+        unknown = unknown[: int(size * (1 - share))]
+    return rng.permutation(np.concatenate([normal, unknown]))
+
+
+class _School:
+    """Fits the classifiers once on all taught rows, and once without each fold."""
+
+    def __init__(self, rows: Rows, opinions: Floats, labels: Floats, seed: int) -> None:
+        self.rows, self.seed, self.clues = rows, seed, Clues.fit(rows)
+        self.matrix = self.clues.read(rows, opinions)
+        self.n_unwhitened = self.matrix.shape[1] - self.clues.whitening.shape[1]
+        self.n_plain = self.n_unwhitened - opinions.shape[1]
+        self.fold_of = np.empty(len(labels), np.int64)
+        for fold, (_, held) in enumerate(split_rows(labels, seed=seed), 1):
+            self.fold_of[held] = fold
+
+    def fit(self, fold: int, others: Ints, anomalies: Ints) -> tuple[Clues, Classifiers, Floats]:
+        """Also returns the votes on the fold's rows, and zeros for the rest. Fold 0 is empty."""
+        others, anomalies = (self._without(fold, rows) for rows in (others, anomalies))
+        clues, matrix = self.clues.with_records(self.rows, others, anomalies), self.matrix
+        if clues.records:  # a row's own label must not reach the record of its category
+            matrix, first = matrix.copy(), self.rows.X.shape[1]
+            for inner in range(1, FOLDS + 1):
+                part = np.flatnonzero(self.fold_of == inner)
+                rest = (rows[self.fold_of[rows] != inner] for rows in (others, anomalies))
+                records = clues.with_records(self.rows, *rest).record_columns(self.rows.take(part))
+                matrix[part, first : first + len(clues.records)] = records
+        lesson = Lesson(matrix, self.n_plain, self.n_unwhitened, others, anomalies)
+        classifiers = Classifiers.fit(lesson, 0.5 if fold else 1.0, self.seed + fold)
+        votes, held = np.zeros((len(matrix), len(NAMES))), self.fold_of == fold
+        if held.any():
+            votes[held] = classifiers.votes(matrix[held])
+        return clues, classifiers, votes
+
+    def _without(self, fold: int, rows: Ints) -> Ints:
+        kept = rows[self.fold_of[rows] != fold]
+        return kept if len(kept) else rows
