@@ -45,7 +45,7 @@ class Auto(Detector):
     def _bulk_cut(self, scorer: Ensemble | Supervised, ordered: Floats) -> float:
         if isinstance(scorer, Ensemble):
             return thresholds.bulk_cut(ordered, power=1)
-        return float(np.sinh(thresholds.bulk_cut(np.arcsinh(ordered), power=1)))
+        return float(np.sinh(thresholds.bulk_cut(np.arcsinh(ordered), power=2)))
 
     def _cut_from_labels(self) -> tuple[float, str] | None:
         self._check_parameters()

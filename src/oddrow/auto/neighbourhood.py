@@ -41,70 +41,67 @@ class LocalRemoteness:
     @classmethod
     def fit(cls, Z: Floats, k: int) -> "LocalRemoteness":
         index, k = NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 3))
-        sparseness = _mean_distance(index.query_own(k))
-        return cls(index, k, sparseness, 0.02 * _typical(sparseness))
+        return cls.of(index, k, index.query_own(k))
+
+    @classmethod
+    def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalRemoteness":
+        sparseness = _once_each(own_neighbours).mean(own_neighbours.distances)
+        return cls(index, k, sparseness, 0.02 * (float(np.median(sparseness)) or 1.0))
 
     def measure(self, rows: Rows) -> list[Floats]:
-        neighbours = self.index.query(rows.X, self.k, rows.own)
+        return [self.ratio(self.index.query(rows.X, self.k, rows.own))]
+
+    def ratio(self, neighbours: Neighbours) -> Floats:
         distance = neighbours.by_row(self.k).mean(axis=1)
         around = _once_each(neighbours).mean(self.sparseness.take(neighbours.indices))
-        return [(distance + self.floor) / (around + self.floor)]
+        return np.asarray((distance + self.floor) / (around + self.floor))
 
 
 @dataclass(frozen=True)
 class Residual:
-    """Measures how far a row is from a weighted mean of its neighbours, plainly and whitened.
+    """Measures a row's distance from a weighted mean of its neighbours, plain and whitened, and
+    then its local remoteness among them.
 
     The mean cancels noise that a single neighbour carries. Whitening stresses the directions in
     which normal rows are well predicted by their neighbours.
     """
 
-    index: NeighbourIndex
-    k: int
-    floor: float
+    local: LocalRemoteness
     whitening: Floats | None
-    n_rows: int
 
     @classmethod
     def fit(cls, Z: Floats, k: int) -> "Residual":
-        index, inverse = NeighbourIndex.of(Z)
+        (index, inverse), k = NeighbourIndex.of(Z), max(1, min(k, len(Z) // 3))
         neighbours = index.query_own(k)
-        floor = 0.1 * _typical(_mean_distance(neighbours))
-        whitening = None
-        if Z.shape[1] <= _MOST_COLUMNS_TO_WHITEN:
-            residuals = _residuals(index.points, index, neighbours, floor)[inverse]
-            variances, axes = np.linalg.eigh(residuals.T @ residuals / len(Z))
-            variances = np.maximum(variances, 0) + _RIDGE * max(variances.mean(), floor**2 / 1e4)
-            whitening = axes / np.sqrt(variances)
-        return cls(index, k, floor, whitening, len(Z))
+        local = LocalRemoteness.of(index, k, neighbours)
+        if Z.shape[1] > _MOST_COLUMNS_TO_WHITEN:
+            return cls(local, None)
+        residuals = _residuals(index.points, local, neighbours)[inverse]
+        variances, axes = np.linalg.eigh(residuals.T @ residuals / len(Z))
+        ridge = _RIDGE * max(variances.mean(), (local.floor / 20) ** 2)
+        return cls(local, axes / np.sqrt(np.maximum(variances, 0) + ridge))
 
     def measure(self, rows: Rows) -> list[Floats]:
-        neighbours = self.index.query(rows.X, self.k, rows.own)
-        residuals = _residuals(rows.X, self.index, neighbours, self.floor)
-        plain = squared_lengths(residuals)
-        if self.whitening is None:
-            return [np.sqrt(plain)] * 2
-        whitened = squared_lengths(project(residuals, self.whitening))
-        if rows.own is not None:  # Sherman-Morrison takes the row out of the covariance
-            whitened /= np.maximum(1 - whitened / self.n_rows, 0.05)
-        return [np.sqrt(plain), np.sqrt(whitened)]
+        index = self.local.index
+        neighbours = index.query(rows.X, self.local.k, rows.own)
+        residuals = _residuals(rows.X, self.local, neighbours)
+        whitened = plain = squared_lengths(residuals)
+        if self.whitening is not None:
+            whitened = squared_lengths(project(residuals, self.whitening))
+            # Sherman-Morrison takes a row that was left out of its neighbours out of the whitening.
+            left_out = neighbours.counts[:, 0] < index.counts[neighbours.indices[:, 0]]
+            if left_out.any():
+                whitened[left_out] /= np.maximum(1 - whitened[left_out] / index.counts.sum(), 0.05)
+        return [np.sqrt(plain), np.sqrt(whitened), self.local.ratio(neighbours)]
 
 
-def _residuals(Z: Floats, index: NeighbourIndex, neighbours: Neighbours, floor: float) -> Floats:
-    padded = neighbours.distances + floor
+def _residuals(Z: Floats, local: LocalRemoteness, neighbours: Neighbours) -> Floats:
+    padded = neighbours.distances + 5 * local.floor
     closeness = padded[:, -1:] / padded
     closeness *= closeness * closeness
     weights = np.minimum(neighbours.counts, _MOST_COPIES) * np.minimum(closeness, 1e100) ** 2
-    return Z - weighted_means(index.points, neighbours.indices, weights + 1e-300)
+    return Z - weighted_means(local.index.points, neighbours.indices, weights + 1e-300)
 
 
 def _once_each(neighbours: Neighbours) -> Neighbours:
     return neighbours._replace(counts=np.minimum(neighbours.counts, 1))
-
-
-def _mean_distance(neighbours: Neighbours) -> Floats:
-    return _once_each(neighbours).mean(neighbours.distances)
-
-
-def _typical(distances: Floats) -> float:
-    return float(np.median(distances)) or 1.0

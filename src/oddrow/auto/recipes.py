@@ -20,8 +20,8 @@ from oddrow.tables.encode import SURPRISE_UNIT, Rows
 
 _SAMPLE = 10_000
 _NEIGHBOURS = 16
-_SCOUTS, _SCOUTS_NEAR = 64, 24
-_TREES, _TREE_ROWS = 100, 256
+_SCOUTS, _SCOUTS_NEAR = 128, 40
+_TREES, _TREE_ROWS = 200, 256
 _CORE_SHARE = 0.7
 _REFERENCE = 1024
 _TRUSTED_SHARE = 0.97
@@ -49,25 +49,33 @@ class Fitted(NamedTuple):
 
 # Opinions that are poor on most tables but alone in seeing some kind of anomaly count only when
 # they are extreme.
-_HANDICAPS = {"far in plain units": 0.5, "sparser than its neighbours": 0.6, "broken relation": 0.9}
+_HANDICAPS = {
+    "easily isolated": 0.2,
+    "sparser than its neighbours": 0.6,
+    "far in plain units": 0.8,
+    "broken relation": 1.0,
+    "breaks a normal relation": 1.6,
+}
 
 
 def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted:
     """Known normal rows take over from the central core as they grow in number."""
     order, normal = rng.permutation(len(labels)), labels == 0
-    parts, trust = [], 1.0
+    parts: list[Part] = []
+    trust = 0.0
     if rows.X.shape[1] > 1:
         if not normal.all():
             sample = order[:_SAMPLE]
             parts, remoteness = _without_labels(rows.take(sample), normal[sample], rng)
             trust = _trust_in_normals(remoteness, labels[sample], int(normal.sum()))
-        if trust:
-            parts += _for_normal_rows(rows.take(order[normal[order]][:_CLEAN_REFERENCE]))
+        if trust or normal.all():
+            reference = rows.take(order[normal[order]][:_CLEAN_REFERENCE])
+            parts += _for_normal_rows(reference, alone=not parts)
     views = [
         View(group[0].scaling, [part.member for part in group])
         for group in (list(same) for _, same in groupby(parts, lambda part: id(part.scaling)))
     ]
-    opinions = [part.opinion for part in parts if part.opinion] or ["unlike the normal rows"]
+    opinions = list(dict.fromkeys(part.opinion for part in parts if part.opinion))
     weights = [
         [
             w * (trust if part.opinion is None else (1 - trust) * (part.opinion == name))
@@ -80,8 +88,8 @@ def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted
     ensemble = Ensemble(
         views,
         *_scale_of(measures),
-        np.array(weights, np.float64).reshape(measures.shape[1], len(opinions) if parts else 0),
-        np.array([(1 - trust) * _HANDICAPS.get(name, 0.0) for name in opinions if parts]),
+        np.array(weights, np.float64).reshape(measures.shape[1], len(opinions)),
+        np.array([(1 - trust) * _HANDICAPS.get(name, 0.0) for name in opinions]),
         _SURPRISE_KNOTS,
     )
     others = soft_maximum(ensemble.opinions(measures)) if normal.all() and parts else None
@@ -90,7 +98,7 @@ def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted
 
 
 def _trust_in_normals(remoteness: Floats, labels: Floats, n_normal: int) -> float:
-    """0 if they are few, or remote ones as from the top of a ranking; near 1 if many and typical."""
+    """0 if they are few, or remote as if from the top of a ranking; near 1 if many and typical."""
     normal, unknown = labels == 0, np.isnan(labels)
     if n_normal < _FEWEST_NORMALS:
         return 0.0
@@ -121,7 +129,7 @@ def _without_labels(
         inside = remoteness <= np.quantile(remoteness, share, method="higher")
         first = np.flatnonzero(normal)[: most // 2]
         inside[first] = False
-        return scaled[np.concatenate([first, np.flatnonzero(inside)])[:most]]
+        return scaled.take(np.concatenate([first, np.flatnonzero(inside)])[:most], axis=0)
 
     forest = grow_isolation_forest(plain, _TREES, min(len(Z), _TREE_ROWS), Z.shape[1], rng)
     core, plain_core = (
@@ -142,13 +150,18 @@ def _without_labels(
     return parts, remoteness
 
 
-def _for_normal_rows(reference: Rows) -> list[Part]:
+def _for_normal_rows(reference: Rows, alone: bool) -> list[Part]:
     """Every row can be trusted, so the very nearest ones say most."""
-    scalings = Scaling.fit(reference, "range"), Scaling.fit(reference, "squashed range")
-    return [
-        Part(scaling, Residual.fit(scaling.apply(reference).X, _NEIGHBOURS), None, (weight, weight))
-        for scaling, weight in zip(scalings, (0.3, 0.2), strict=True)
+    by_range, squash = Scaling.fit(reference, "range"), Scaling.fit(reference, "squashed")
+    R, Z = by_range.apply(reference).X, squash.apply(reference).X
+    opinion = "unlike the normal rows" if alone else None
+    parts = [
+        Part(squash, Residual.fit(Z, _NEIGHBOURS), opinion, (0.15, 0.1, 0.15)),
+        Part(by_range, Residual.fit(R, _NEIGHBOURS), opinion, (0.15, 0.3, 0.15)),
     ]
+    if alone and 1 < R.shape[1] <= relations.MOST_COLUMNS:
+        parts.append(Part(by_range, Relations.fit(R, R), "breaks a normal relation"))
+    return parts
 
 
 def _own_measures(views: list[View], rows: Rows) -> Floats:

@@ -9,7 +9,7 @@ from oddrow.kernels.arrays import Floats
 from oddrow.kernels.spread import mean_deviation, or_one, standardised, tamed
 from oddrow.tables.encode import Rows
 
-Kind = Literal["squashed", "standard", "range", "squashed range"]
+Kind = Literal["squashed", "standard", "range"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Scaling:
     def fit(cls, rows: Rows, kind: Kind) -> "Scaling":
         n_numbers = rows.n_numbers
         centre, deviations = tamed(rows.X[:, :-1])
-        scale, squash = mean_deviation(deviations), "squashed" in kind
+        scale, squash = mean_deviation(deviations), kind == "squashed"
         low, high = deviations.min(axis=0), deviations.max(axis=0)
         # A rare 1 in a column of 0s is one step away, not a far value.
         two_valued = ((deviations == low) | (deviations == high)).all(axis=0) & (low < high)
@@ -34,7 +34,7 @@ class Scaling:
         Z = np.arcsinh(deviations / scale) if squash else deviations / scale
         weight = np.ones(len(scale))
         if kind != "squashed":
-            weight = 1 / or_one(np.ptp(Z, axis=0) if "range" in kind else Z.std(axis=0))
+            weight = 1 / or_one(np.ptp(Z, axis=0) if kind == "range" else Z.std(axis=0))
         if kind == "standard":
             weight[two_valued] = 1
         spreads = (Z.std(axis=0) * weight)[:n_numbers]

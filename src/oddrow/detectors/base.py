@@ -99,9 +99,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             bool((labels == 0).any() & (labels == 1).any()),
         )
         if (labels == 1).all():
-            raise InputError(
-                "All rows are labelled as anomalies: that is one class, with nothing to be odd against."
-            )
+            raise InputError("All labels are of one class, anomaly; add normal or unknown rows.")
         if self.needs_labels and not both_kinds:
             checks.refuse_labels(type(self).__name__, labels)
         taught = (self.needs_labels or self.learns_from_labels) and bool((labels == 1).any())

@@ -78,7 +78,7 @@ def false_alarm_cut(ordered: Floats, rate: float) -> float:
 
 
 def best_cut(scores: Floats, labels: Floats, cost: float | None) -> float | None:
-    """The cut with the least cost, or else the best F1. None unless the labels are representative."""
+    """The cut with the least cost, or else the best F1; None for unrepresentative labels."""
     known = ~np.isnan(labels)
     order = np.argsort(-scores[known], kind="stable")
     falling, truth = scores[known][order], labels[known][order]

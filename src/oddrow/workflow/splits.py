@@ -64,7 +64,7 @@ def _by_group(column: pl.Series, labels: Floats) -> list[Split]:
     """Deal out whole groups, largest first: those with anomalies by anomalies, others by rows."""
     groups = cells.category_keys(cells.as_text(column)).rank("dense").to_numpy().astype(int) - 1
     sizes = np.column_stack([np.bincount(groups, labels == 1), np.bincount(groups)])
-    n_folds = max(2, min(FOLDS, np.count_nonzero(sizes[:, 0])))
+    n_folds = max(2, min(FOLDS, int(np.count_nonzero(sizes[:, 0]))))
     totals, fold_of = np.zeros((n_folds, 2)), np.empty(len(sizes), np.int64)
     for group in np.lexsort((-sizes[:, 1], -sizes[:, 0])):
         fold_of[group] = totals[:, 0 if sizes[group, 0] else 1].argmin()
