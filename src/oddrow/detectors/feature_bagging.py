@@ -57,6 +57,7 @@ class FeatureBagging(Detector):
 
     scorer_type = BaggedFactors
     stores_rows = True
+    leaves_own_row_out = False  # it shapes its neighbours' densities, which shows in few columns
 
     def _check_parameters(self) -> None:
         checks.check_count("n_estimators", self.n_estimators)

@@ -71,7 +71,7 @@ class RobustAutoencoder(Detector):
     lam: float | None = None
     sparse_share: float = 0.1
     n_rounds: int = 10
-    n_steps: int = 80
+    n_steps: int = 40
     hidden_neuron_list: list[int] | None = None
     batch_size: int = 64
     lr: float = 0.001

@@ -29,12 +29,13 @@ def angle_lengths(X: Floats, points: Floats, neighbours: Neighbours, k: int) -> 
     a and b lead from a row to two of its k nearest points, other than the row itself. Fewer than
     three such points give no variance, and the distance to the nearest stands in.
     """
+    distances, indices, counts = neighbours
     X, lengths = np.ascontiguousarray(X), np.empty(len(X))
 
     def fill(some: slice) -> None:
-        distances, indices, counts = (part[some] for part in neighbours)
         arms = np.empty((min(k, indices.shape[1]), X.shape[1]))
-        _angle_lengths(X[some], points, distances, indices, counts, arms, lengths[some])
+        found = distances[some], indices[some], counts[some]
+        _angle_lengths(X[some], points, *found, arms, lengths[some])
 
     map_blocks(fill, len(X), _BLOCK)
     return lengths
