@@ -1,0 +1,182 @@
+"""What the one-class SVM and the SVDD family share: a sphere in a Gaussian kernel's space."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from oddrow.detectors import checks, thresholds
+from oddrow.detectors.base import Detector, detector
+from oddrow.detectors.model import score_rows
+from oddrow.kernels import smo
+from oddrow.kernels.arrays import Bools, Floats, Ints, Singles, require, sample_rows
+from oddrow.kernels.distinct import distinct_rows
+from oddrow.kernels.gaussian import in_kernel_units, kernel_sums, packed, scaled_sums
+from oddrow.kernels.spread import or_one, tamed
+from oddrow.messages import note
+from oddrow.tables.encode import Rows
+
+_KNEE = 1e-3  # of the level: where the score of a sum that can be negative stops being a logarithm
+_MOST_IN_BALL = 0.95
+
+
+@dataclass
+class KernelSphere:
+    """Scores log(level / height), where the height is a weighted sum of kernels: 0 on the sphere."""
+
+    centre: Floats
+    scale: Floats
+    points: Singles  # the support vectors, in kernel units
+    weights: Floats
+    copies: Ints
+    level: float
+    _groups: Singles = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        require(self.points.ndim == 2 and self.points.size, "support vectors")
+        require(self.centre.shape == self.scale.shape == self.points.shape[1:], "kernel units")
+        require(self.weights.shape == self.copies.shape == (len(self.points),), "sphere weights")
+        require(self.level > 0 and self.copies.min() > 0, "sphere")
+        self._groups = packed(self.points)
+
+    def score(self, rows: Rows) -> Floats:
+        Z = in_kernel_units(rows.X, self.centre, self.scale)
+        own, share = self._own_parts(rows)
+        with np.errstate(divide="ignore"):
+            sums = scaled_sums(Z, self._groups, self.weights, own, -np.log1p(-share))
+        level = self.level * (1 - share * self.weights[own])  # the other weights again sum to 1
+        if self.weights.min() > 0:
+            return np.asarray(sums.nearest + np.log(level / sums.factor))
+        return np.asarray(np.arcsinh(1 / _KNEE) - np.arcsinh(sums.values() / level / _KNEE))
+
+    def _own_parts(self, rows: Rows) -> tuple[Ints, Floats]:
+        """For each training row, its support vector and the share of that weight to leave out."""
+        n_points = len(self.points)
+        if rows.own is None:
+            return np.zeros(len(rows.X), np.int64), np.zeros(len(rows.X))
+        both = np.vstack([self.points, in_kernel_units(rows.own, self.centre, self.scale)])
+        inverse = distinct_rows(both.astype(np.float64)).inverse
+        point_of = np.full(len(both), -1)
+        point_of[inverse[:n_points]] = np.arange(n_points)
+        own = point_of[inverse[n_points:]]
+        share = (own >= 0) / self.copies[own]
+        share[share * self.weights[own] > 0.999] = 0  # nothing would be left
+        return np.maximum(own, 0), share
+
+
+class Sample(NamedTuple):
+    """The rows that a sphere is fitted to."""
+
+    X: Floats
+    odd: Bools  # known anomalies, which belong outside
+    stands_for: Floats  # how many training rows
+    is_taught: bool  # every training row has a label, and there are both kinds
+
+
+@detector
+class SphereDetector(Detector):
+    """A sphere whose variants differ in the kernel's width and in each row's bound."""
+
+    gamma: float | str | None = None
+    fast: bool = False
+    max_samples: int | None = 20_000
+
+    scorer_type = KernelSphere
+    stores_rows = True
+    leaves_own_row_out = False
+    uses_anomalies: ClassVar[bool] = False
+
+    def _default_scale(self, sample: Sample) -> Floats | float:
+        """The difference in each column at which the kernel falls to 1/e."""
+        raise NotImplementedError
+
+    def _bounds(self, sample: Sample, Z: Singles) -> Floats:
+        """The most weight that each row may take."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        gamma = self.gamma
+        valid = gamma is None or is_size(gamma) or str(gamma) in ("auto", "scale")
+        checks.check_parameter("gamma", gamma, valid, "a number above 0, 'auto', 'scale' or None")
+        is_flag = isinstance(self.fast, bool | np.bool_)
+        checks.check_parameter("fast", self.fast, is_flag, "True or False")
+        if self.max_samples is not None:
+            checks.check_count("max_samples", self.max_samples, 2)
+
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[KernelSphere, Floats]:
+        sample = self._sample(rows.X, labels)
+        centre = tamed(sample.X[~sample.odd])[0]
+        scale = np.maximum(np.full(len(centre), self._scale(sample)), 1e-300)
+        Z = in_kernel_units(sample.X, centre, scale)
+        bounds = self._bounds(sample, Z)
+        distinct, copies, inverse = distinct_rows(Z.astype(np.float64))
+        points = distinct.astype(np.float32)
+        low, high = (np.bincount(inverse, bounds * kind) for kind in (sample.odd, ~sample.odd))
+        found = smo.solve(points, -low, high)
+        if not found.converged:
+            note(f"{type(self).__name__} stopped before the sphere had settled; try a larger nu.")
+        level = max(found.level - found.slack, found.level / 2)  # the boundary counts as inside
+        if self.fast:
+            share = np.mean(found.heights[inverse[~sample.odd]] >= level)
+            scorer = _ball(centre, scale, _pre_image(points, found), Z[~sample.odd], float(share))
+        else:
+            used = np.flatnonzero(found.weights)
+            parts = points[used], found.weights[used], copies[used]
+            scorer = KernelSphere(centre, scale, *parts, level)
+        return scorer, score_rows(scorer, rows._replace(own=rows.X))
+
+    def _sample(self, X: Floats, labels: Floats) -> Sample:
+        odd = (labels == 1) & self.learns_from_labels
+        if odd.all():
+            checks.refuse_labels(type(self).__name__, labels)
+        kinds = [np.flatnonzero(~odd), np.flatnonzero(odd & self.uses_anomalies)]
+        limit = self.max_samples or len(X)
+        drawn = [kind[sample_rows(len(kind), limit)] for kind in kinds]
+        sizes = np.array([len(kind) for kind in drawn])
+        stands_for = np.repeat([len(kind) for kind in kinds] / np.maximum(sizes, 1), sizes)
+        chosen = np.concatenate(drawn)
+        is_taught = bool(odd.any() and not np.isnan(labels).any())
+        return Sample(X[chosen], odd[chosen], stands_for, is_taught)
+
+    def _scale(self, sample: Sample) -> Floats | float:
+        if self.gamma is None:
+            return self._default_scale(sample)
+        if self.gamma == "scale":
+            return spread(sample.X.reshape(-1, 1) - sample.X.mean()) * sample.X.shape[1] ** 0.5
+        return float(
+            sample.X.shape[1] ** 0.5 if self.gamma == "auto" else float(self.gamma) ** -0.5
+        )
+
+    def _bulk_cut(self, ordered: Floats) -> float:
+        lowest = float(ordered[0])
+        return max(0.0, lowest + thresholds.bulk_cut_of_sizes(ordered - lowest, self.tail_power))
+
+
+def is_size(value: object) -> bool:
+    number = isinstance(value, int | float | np.integer | np.floating) and value is not True
+    return number and 0 < float(value) < np.inf  # type: ignore[arg-type]
+
+
+def spread(deviations: Floats) -> float:
+    """The root of the sum of the columns' variances; 1 if there is none."""
+    unit = float(or_one(np.abs(deviations).max()))
+    return float(or_one(unit * np.sqrt(np.var(deviations / unit, axis=0).sum())))
+
+
+def squared_distances_to_mean(Z: Singles, members: Bools) -> Floats:
+    """In the kernel's space, from each row to the mean of the members."""
+    nearness = kernel_sums(Z, Z, members / members.sum())
+    return np.asarray(np.maximum(1 - 2 * nearness + nearness[members].mean(), 0))
+
+
+def _pre_image(points: Singles, found: smo.Solution) -> Singles:
+    """The row whose image is near the sphere's centre (Liu, Liu and Chen, 2010)."""
+    pull = found.weights * found.heights
+    return np.asarray(pull @ points / pull.sum(), np.float32)[None]
+
+
+def _ball(centre: Floats, scale: Floats, point: Singles, Z: Singles, share: float) -> KernelSphere:
+    """A sphere with one support vector, which holds about that share of the rows."""
+    squared = np.square(Z - point, dtype=np.float64).sum(axis=1)
+    reach = min(np.quantile(squared, min(share, _MOST_IN_BALL), method="higher") * (1 + 1e-5), 700)
+    return KernelSphere(centre, scale, point, np.ones(1), np.ones(1, np.int64), np.exp(-reach))
