@@ -1,6 +1,7 @@
 """What the one-class SVM and the SVDD family share: a sphere in a Gaussian kernel's space."""
 
 from dataclasses import dataclass, field
+from math import sqrt
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ _MOST_IN_BALL = 0.95
 
 @dataclass
 class KernelSphere:
-    """Scores log(level / height), where the height is a weighted sum of kernels: 0 on the sphere."""
+    """Scores log(level / height), which is 0 on the sphere. A height is a sum of kernels."""
 
     centre: Floats
     scale: Floats
@@ -30,6 +31,7 @@ class KernelSphere:
     weights: Floats
     copies: Ints
     level: float
+    is_cut: bool  # whether labels placed the sphere, so that it can serve as the cut
     _groups: Singles = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -98,8 +100,7 @@ class SphereDetector(Detector):
         gamma = self.gamma
         valid = gamma is None or is_size(gamma) or str(gamma) in ("auto", "scale")
         checks.check_parameter("gamma", gamma, valid, "a number above 0, 'auto', 'scale' or None")
-        is_flag = isinstance(self.fast, bool | np.bool_)
-        checks.check_parameter("fast", self.fast, is_flag, "True or False")
+        check_flag("fast", self.fast)
         if self.max_samples is not None:
             checks.check_count("max_samples", self.max_samples, 2)
 
@@ -111,18 +112,20 @@ class SphereDetector(Detector):
         bounds = self._bounds(sample, Z)
         distinct, copies, inverse = distinct_rows(Z.astype(np.float64))
         points = distinct.astype(np.float32)
-        low, high = (np.bincount(inverse, bounds * kind) for kind in (sample.odd, ~sample.odd))
-        found = smo.solve(points, -low, high)
+        low, high = np.zeros((2, len(points)))
+        np.subtract.at(low, inverse, bounds * sample.odd)
+        np.add.at(high, inverse, bounds * ~sample.odd)
+        found = smo.solve(points, low, high)
         if not found.converged:
             note(f"{type(self).__name__} stopped before the sphere had settled; try a larger nu.")
         level = max(found.level - found.slack, found.level / 2)  # the boundary counts as inside
+        used = np.flatnonzero(found.weights)
+        support = points[used], found.weights[used], copies[used]
         if self.fast:
-            share = np.mean(found.heights[inverse[~sample.odd]] >= level)
-            scorer = _ball(centre, scale, _pre_image(points, found), Z[~sample.odd], float(share))
-        else:
-            used = np.flatnonzero(found.weights)
-            parts = points[used], found.weights[used], copies[used]
-            scorer = KernelSphere(centre, scale, *parts, level)
+            share = float(np.mean(found.heights[inverse[~sample.odd]] >= level))
+            support = _pre_image(points, found), np.ones(1), np.ones(1, np.int64)
+            level = _level_of_ball(support[0], Z[~sample.odd], share)
+        scorer = KernelSphere(centre, scale, *support, level, sample.is_taught)
         return scorer, score_rows(scorer, rows._replace(own=rows.X))
 
     def _sample(self, X: Floats, labels: Floats) -> Sample:
@@ -141,15 +144,21 @@ class SphereDetector(Detector):
     def _scale(self, sample: Sample) -> Floats | float:
         if self.gamma is None:
             return self._default_scale(sample)
-        if self.gamma == "scale":
-            return spread(sample.X.reshape(-1, 1) - sample.X.mean()) * sample.X.shape[1] ** 0.5
-        return float(
-            sample.X.shape[1] ** 0.5 if self.gamma == "auto" else float(self.gamma) ** -0.5
-        )
+        if self.gamma not in ("auto", "scale"):
+            return 1 / sqrt(float(self.gamma))
+        unit = spread(sample.X.reshape(-1, 1)) if self.gamma == "scale" else 1.0
+        return unit * sqrt(sample.X.shape[1])
+
+    def _own_cut(self, scorer: KernelSphere) -> float | None:
+        return 0.0 if scorer.is_cut else None
 
     def _bulk_cut(self, ordered: Floats) -> float:
         lowest = float(ordered[0])
         return max(0.0, lowest + thresholds.bulk_cut_of_sizes(ordered - lowest, self.tail_power))
+
+
+def check_flag(name: str, value: object) -> None:
+    checks.check_parameter(name, value, isinstance(value, bool | np.bool_), "True or False")
 
 
 def is_size(value: object) -> bool:
@@ -175,8 +184,8 @@ def _pre_image(points: Singles, found: smo.Solution) -> Singles:
     return np.asarray(pull @ points / pull.sum(), np.float32)[None]
 
 
-def _ball(centre: Floats, scale: Floats, point: Singles, Z: Singles, share: float) -> KernelSphere:
-    """A sphere with one support vector, which holds about that share of the rows."""
+def _level_of_ball(point: Singles, Z: Singles, share: float) -> float:
+    """The kernel at the distance from the point within which that share of the rows lies."""
     squared = np.square(Z - point, dtype=np.float64).sum(axis=1)
-    reach = min(np.quantile(squared, min(share, _MOST_IN_BALL), method="higher") * (1 + 1e-5), 700)
-    return KernelSphere(centre, scale, point, np.ones(1), np.ones(1, np.int64), np.exp(-reach))
+    reach = np.quantile(squared, min(share, _MOST_IN_BALL), method="higher") * (1 + 1e-5)
+    return float(np.exp(-min(reach, 700)))

@@ -72,6 +72,19 @@ def kernel_sums(Z: Singles, points: Singles, weights: Floats) -> Floats:
     return scaled_sums(Z, packed(points[used]), weights[used], *nothing).values()
 
 
+def kernel_matrix(Z: Singles) -> Floats:
+    """The kernel between every two rows."""
+    out = np.empty((len(Z), len(Z)))
+    _fill(np.ascontiguousarray(Z), packed(Z), empty_lanes(-(-len(Z) // WIDTH)).ravel(), out)
+    return out
+
+
+@kernel
+def _fill(Z: Singles, groups: Singles, squared: Singles, out: Floats) -> None:
+    for row in range(len(Z)):
+        kernel_row(Z[row], groups, squared, out[row])
+
+
 @inlined_kernel
 def _decay(x: float) -> float:
     """exp(-x) for x >= 0, within 3e-12. Unlike a call to exp, it vectorises."""

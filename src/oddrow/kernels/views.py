@@ -1,0 +1,146 @@
+"""Subspaces that each cluster well, but unlike those before (Niu, Dy and Jordan, 2014).
+
+Rows are in kernel units. With K the kernel in a subspace, D its row sums and H the centring
+matrix, a view maximises HSIC with its spectral embedding U less HSIC with earlier partitions Y:
+sum(G * K), where G = D^-1/2 H (UU' - weight YY') H D^-1/2 is called the pull.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import eigh
+
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.gaussian import kernel_matrix
+from oddrow.kernels.kmeans import kmeans
+from oddrow.kernels.spread import or_one
+
+MATRICES = 6  # the most n x n arrays that are held at once
+_MOST_DENSE = 600
+_MOST_ROUNDS, _SETTLED_VIEW = 20, 1e-3
+_MOST_SPECTRAL_STEPS, _SETTLED_STEP = 10, 1e-4
+_MOST_CLIMBS, _LEAST_GAIN = 15, 1e-4
+_TURNS = 0.5 ** np.arange(1, 10)
+_KMEANS_STARTS = 5
+
+# From the rows, the pull, the last subspace if there is one, and its size, to a better subspace.
+Step = Callable[[Floats, Floats, Floats | None, int], Floats]
+
+
+def find_view(
+    Z: Floats, known: Floats, n_clusters: int, size: int, step: Step, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """An orthonormal basis, and the rows' clusters in it. `known` is Y times its weight's root."""
+    basis = None
+    embedding, damping = spectral_embedding(_kernel(Z), n_clusters)
+    for _ in range(_MOST_ROUNDS):
+        previous, basis = basis, step(Z, pull_of(embedding, known, damping), basis, size)
+        embedding, damping = spectral_embedding(_kernel(Z @ basis), n_clusters)
+        if previous is not None and _change(previous, basis) < _SETTLED_VIEW:
+            break
+    assert basis is not None
+    directions = embedding / or_one(np.linalg.norm(embedding, axis=1, keepdims=True))
+    return basis, kmeans(directions, n_clusters, rng, _KMEANS_STARTS).labels
+
+
+def indicators(clusters: Ints) -> Floats:
+    """A column of length 1 for each cluster, which puts a partition on the embedding's scale."""
+    members = clusters[:, None] == np.unique(clusters)
+    return np.asarray(members / np.sqrt(members.sum(axis=0)))
+
+
+def spectral_embedding(K: Floats, n_clusters: int) -> tuple[Floats, Floats]:
+    """The leading eigenvectors of D^-1/2 K D^-1/2, which overwrites K, and D^-1/2."""
+    n_rows, damping = len(K), K.sum(axis=1) ** -0.5
+    K *= damping
+    K *= damping[:, None]
+    if n_rows > max(_MOST_DENSE, 10 * n_clusters):
+        from scipy.sparse.linalg import ArpackError, eigsh
+
+        try:
+            start = np.random.default_rng(0).random(n_rows)
+            return eigsh(K, n_clusters, which="LA", v0=start, maxiter=50, tol=1e-8)[1], damping
+        except ArpackError:
+            pass
+    leading = n_rows - n_clusters, n_rows - 1
+    vectors = eigh(K, subset_by_index=leading, check_finite=False)[1]
+    if vectors.shape[1] < n_clusters:  # LAPACK can come back short where eigenvalues tie
+        vectors = np.linalg.eigh(K)[1][:, -n_clusters:]
+    return vectors, damping
+
+
+def pull_of(embedding: Floats, known: Floats, damping: Floats) -> Floats:
+    columns = np.hstack([embedding, known])
+    columns = (columns - columns.mean(axis=0)) * damping[:, None]
+    signs = np.repeat([1.0, -1.0], [embedding.shape[1], known.shape[1]])
+    return np.asarray((columns * signs) @ columns.T)
+
+
+def spectral_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Floats:
+    """The iterative spectral method (Wu and others, 2018). It can cycle, so the best is kept."""
+    weighted = pull if basis is None else _weighted(pull, Z @ basis)
+    found = []
+    for _ in range(_MOST_SPECTRAL_STEPS):
+        previous, basis = basis, np.linalg.eigh(Z.T @ _laplacian_times(weighted, Z))[1][:, :size]
+        weighted = _weighted(pull, Z @ basis)
+        found.append((weighted.sum(), basis))
+        if previous is not None and _change(previous, basis) < _SETTLED_STEP:
+            break
+    return np.asarray(max(found, key=lambda pair: pair[0])[1])
+
+
+def growth_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Floats:
+    """Dimension growth: gradient ascent on one direction after another."""
+    axes = np.eye(Z.shape[1])
+    starts, done = axes if basis is None else basis, axes[:, :0]
+    for start in starts.T[:size]:
+        direction = _unit_apart(start, done)
+        if not direction.any():  # it lies within the finished directions
+            direction = _unit_apart(axes[np.square(done).sum(axis=1).argmin()], done)
+        direction, pull = _climb(Z, pull, direction, done)
+        done = np.column_stack([done, direction])
+    return done
+
+
+def _climb(Z: Floats, pull: Floats, direction: Floats, done: Floats) -> tuple[Floats, Floats]:
+    weighted = _weighted(pull, Z @ direction[:, None])
+    value = weighted.sum()
+    for _ in range(_MOST_CLIMBS):
+        slope = -Z.T @ _laplacian_times(weighted, Z @ direction[:, None])[:, 0]
+        ascent = _unit_apart(slope, np.column_stack([done, direction]))
+        for turn in _TURNS if ascent.any() else ():
+            trial = np.sqrt(1 - turn**2) * direction + turn * ascent
+            trial_weighted = _weighted(pull, Z @ trial[:, None])
+            if (gain := trial_weighted.sum() - value) > 0:
+                break
+        else:
+            break
+        direction, weighted, value = trial, trial_weighted, value + gain
+        if gain < _LEAST_GAIN * abs(value):
+            break
+    return direction, weighted
+
+
+def _unit_apart(vector: Floats, basis: Floats) -> Floats:
+    """The unit vector along the part that the basis does not span; zero if there is none."""
+    rest = vector - basis @ (basis.T @ vector)
+    length = np.linalg.norm(rest)
+    return np.asarray(rest / length if length > 1e-6 * np.linalg.norm(vector) else 0 * rest)
+
+
+def _kernel(Z: Floats) -> Floats:
+    return kernel_matrix(Z.astype(np.float32))
+
+
+def _weighted(pull: Floats, Z: Floats) -> Floats:
+    K = _kernel(Z)
+    K *= pull
+    return K
+
+
+def _laplacian_times(weighted: Floats, Z: Floats) -> Floats:
+    return np.asarray(weighted.sum(axis=1)[:, None] * Z - weighted @ Z)
+
+
+def _change(before: Floats, after: Floats) -> float:
+    return float(1 - np.square(before.T @ after).sum() / after.shape[1])
