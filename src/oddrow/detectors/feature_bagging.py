@@ -13,7 +13,7 @@ from oddrow.kernels.arrays import Floats, Ints, require, sample_rows
 from oddrow.messages import progress
 from oddrow.tables.encode import Rows
 
-_MOST_ROWS = 10_000
+_MOST_ROWS = 5000
 _COMBINATIONS = ("average", "max")
 
 

@@ -8,6 +8,7 @@ from oddrow.detectors.mcd import Mahalanobis
 from oddrow.detectors.model import score_rows
 from oddrow.detectors.reducers import ColumnScaling, count_holding, principal_axes
 from oddrow.kernels.arrays import Floats
+from oddrow.messages import note
 from oddrow.tables.encode import Rows
 
 _LEAST_VARIANCE = 1e-9  # where columns have a variance of 1
@@ -38,11 +39,18 @@ class PCA(Detector):
     def _fit(self, rows: Rows, labels: Floats) -> tuple[Mahalanobis, Floats]:
         scaling = ColumnScaling.fit(rows.X, "z")
         mean, variances, axes = principal_axes(scaling.transform(rows.X))
-        wanted = self.n_components or len(variances)
-        kept = int(wanted) if checks.is_count(wanted) else count_holding(variances, wanted)
+        kept = self._count_kept(variances, len(rows.X))
         if kept < len(variances):
             variances[kept:] = variances[kept:].mean()
         whitening = axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
         selected = whitening[:, -(self.n_selected_components or len(variances)) :]
         scorer = Mahalanobis(scaling.centre, scaling.scale, mean, np.ascontiguousarray(selected))
         return scorer, score_rows(scorer, rows)
+
+    def _count_kept(self, variances: Floats, n_rows: int) -> int:
+        if (wanted := self.n_components) is not None:
+            return int(wanted) if checks.is_count(wanted) else count_holding(variances, wanted)
+        if n_rows <= len(variances) + 1:  # each row would get a component, and all would tie
+            note("PCA: there are too few rows to relate the columns, so each is taken alone.")
+            return 0
+        return len(variances)
