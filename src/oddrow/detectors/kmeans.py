@@ -26,8 +26,7 @@ class RelativeDistance:
     @classmethod
     def fit(cls, X: Floats, starts: Floats) -> tuple[Self, Floats]:
         """Cluster the rows from these starting centres. Also returns the rows' scores."""
-        found = lloyd(X, starts)
-        scorer = cls.of(found)
+        scorer = cls.of(lloyd(X, starts))
         return scorer, scorer.score(Rows(X))
 
     @classmethod
