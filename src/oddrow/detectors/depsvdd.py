@@ -15,7 +15,7 @@ class DEPSVDD(SVDD):
     """SVDD in which the rows whose class is most in doubt weigh most.
 
     probability: of the other class: a row's distance as a "ratio" to the largest, or as a "share".
-    gamma: in exp(-gamma * squared distance); by default it suits the columns' ranges and spread.
+    gamma: in exp(-gamma * squared distance); by default it suits the normal rows' spread.
     nu: about this share of the normal rows lies outside; 0.5 unless C applies.
     C: in place of nu, the penalty for such a row; 1.3 where all rows have labels of two kinds.
     C_anomaly: the penalty for a known anomaly inside the sphere; 0 ignores them.

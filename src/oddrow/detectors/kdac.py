@@ -1,6 +1,5 @@
 """Outliers in alternative clustering views (Yao and Gu, 2016)."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +10,9 @@ from oddrow.detectors.folds import FOLDS, split_rows
 from oddrow.detectors.lof import LocalOutlierFactor
 from oddrow.detectors.model import bounded, map_rows, score_rows
 from oddrow.detectors.sphere import check_flag, is_size
+from oddrow.detectors.view_factors import View, ViewFactors, partitions_in
 from oddrow.kernels import views
-from oddrow.kernels.arrays import Floats, Ints, require, sample_rows
-from oddrow.kernels.kmeans import assign
+from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.kernels.linear import project
 from oddrow.kernels.spread import or_one, standardised, tamed
 from oddrow.kernels.threads import using_threads
@@ -25,49 +24,7 @@ _STEPS = {"ism": views.spectral_step, "growth": views.growth_step}
 _MOST_BYTES = 2 << 30
 _FLAT = 1e-6  # a singular value that counts as none, against the largest
 _WIDTH_ROWS = 1000
-
-
-@dataclass(frozen=True)
-class View:
-    subspace: Floats
-    factor: LocalOutlierFactor
-    landmarks: Floats  # the rows that were clustered, in the subspace
-    clusters: Ints
-
-    def __post_init__(self) -> None:
-        require(self.clusters.shape == (len(self.landmarks),), "view clusters")
-
-    def score(self, Z: Floats, own: Floats | None) -> Floats:
-        own = None if own is None else project(own, self.subspace)
-        return self.factor.score(Rows(project(Z, self.subspace), own=own))
-
-    def partition(self, Z: Floats) -> Ints:
-        return self.clusters[assign(project(Z, self.subspace), self.landmarks).labels]
-
-
-@dataclass(frozen=True)
-class ViewFactors:
-    centre: Floats
-    scale: Floats
-    views: list[View]
-    full_space: LocalOutlierFactor | None
-    combine: str
-    training_scores: Floats  # a column for each view, then one for the full space
-    training_clusters: Ints
-
-    def score(self, rows: Rows) -> Floats:
-        return self.combined(self.view_scores(rows))
-
-    def combined(self, scores: Floats) -> Floats:
-        return np.asarray((np.max if self.combine == "max" else np.mean)(scores, axis=1))
-
-    def view_scores(self, rows: Rows) -> Floats:
-        Z = standardised(rows.X, self.centre, self.scale)
-        own = None if rows.own is None else standardised(rows.own, self.centre, self.scale)
-        scores = [view.score(Z, own) for view in self.views]
-        if self.full_space is not None:
-            scores.append(self.full_space.score(Rows(Z, own=own)))
-        return bounded(np.column_stack(scores))
+_USUAL_SIZE = 6
 
 
 @detector
@@ -75,7 +32,7 @@ class KDAC(Detector):
     """Local outlier factor in several subspaces, each of which clusters in a new way.
 
     n_clusters: the clusters in each view.
-    n_components: the dimensions of each view; at most one less than the table has.
+    n_components: the dimensions of each view; by default half the table's, from 2 to 6.
     n_views: how many views to find.
     n_neighbors: how many distinct rows make a neighbourhood.
     width: the kernel's sigma, as a multiple of the median distance between rows.
@@ -87,7 +44,7 @@ class KDAC(Detector):
     """
 
     n_clusters: int = 4
-    n_components: int = 6
+    n_components: int | None = None
     n_views: int = 3
     n_neighbors: int = 20
     width: float = 0.25
@@ -110,8 +67,10 @@ class KDAC(Detector):
             del self._partition
 
     def _check_parameters(self) -> None:
-        for name in ("n_clusters", "n_components", "n_views", "n_neighbors"):
+        for name in ("n_clusters", "n_views", "n_neighbors"):
             checks.check_count(name, getattr(self, name))
+        if self.n_components is not None:
+            checks.check_count("n_components", self.n_components)
         for name in ("width", "novelty_weight"):
             value = getattr(self, name)
             valid = is_size(value) and 1e-6 <= value <= 1e6
@@ -154,7 +113,7 @@ class KDAC(Detector):
         if self.full_space or not found:
             whole, own_scores = LocalOutlierFactor.fit(Z, self.n_neighbors)
             scores.append(own_scores)
-        training = bounded(np.column_stack(scores)), _partitions(found, Z)
+        training = bounded(np.column_stack(scores)), partitions_in(found, Z)
         return ViewFactors(centre, scale, found, whole, self.combine, *training)
 
     def _known_groups(self, n_rows: int) -> Ints:
@@ -179,7 +138,9 @@ class KDAC(Detector):
         distances = pdist(Z[sample_rows(len(Z), _WIDTH_ROWS)])
         sigma = self.width * (np.median(distances[distances > 0]) if distances.any() else 1)
         Z = Z @ axes / (sigma * np.sqrt(2))
-        shape = min(self.n_clusters, len(Z)), min(self.n_components, axes.shape[1] - 1)
+        # Views that each fill most of the space could not differ.
+        size = self.n_components or min(max(axes.shape[1] // 2, 2), _USUAL_SIZE)
+        shape = min(self.n_clusters, len(Z)), min(size, axes.shape[1] - 1)
         found = []
         for number in range(self.n_views):
             progress(f"Finding view {number + 1} of {self.n_views}")
@@ -220,7 +181,7 @@ class KDAC(Detector):
         scorer = self._fitted
         with using_threads(self.n_jobs):
             Z = standardised(self._rows(X).X, scorer.centre, scorer.scale)
-            return _partitions(scorer.views, Z)
+            return partitions_in(scorer.views, Z)
 
     def view_scores(self, X: Any) -> Floats:
         """As `view_scores_`, for new rows."""
@@ -238,10 +199,6 @@ class KDAC(Detector):
         if not len(cells.numbers):
             return Rows(np.empty((0, len(self._fitted.centre))))
         return self.inputs_.rows(cells)
-
-
-def _partitions(found: list[View], Z: Floats) -> Ints:
-    return np.array([view.partition(Z) for view in found], np.int64).reshape(len(found), len(Z)).T
 
 
 def _refuse_if_too_large(n_rows: int) -> None:

@@ -12,7 +12,7 @@ from oddrow.kernels.arrays import Floats, Singles
 class PSVDD(WeightedSphere):
     """SVDD in which rows weigh less the farther they lie from the mean in the kernel's space.
 
-    gamma: in exp(-gamma * squared distance); by default it suits the columns' ranges and spread.
+    gamma: in exp(-gamma * squared distance); by default it suits the normal rows' spread.
     nu: about this share of the normal rows' weight lies outside; 0.5 unless C applies.
     C: in place of nu, a factor on the weights; 1 where all rows have labels of two kinds.
     fast: score by the distance to one point, in constant time and less well.

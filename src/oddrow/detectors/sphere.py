@@ -18,7 +18,7 @@ from oddrow.messages import note
 from oddrow.tables.encode import Rows
 
 _KNEE = 1e-3  # of the level: where the score of a sum that can be negative stops being a logarithm
-_MOST_IN_BALL = 0.95
+_MOST_IN_BALL = 0.9
 
 
 @dataclass
@@ -26,7 +26,7 @@ class KernelSphere:
     """Scores log(level / height), which is 0 on the sphere. A height is a sum of kernels."""
 
     centre: Floats
-    scale: Floats
+    scale: float
     points: Singles  # the support vectors, in kernel units
     weights: Floats
     copies: Ints
@@ -36,7 +36,7 @@ class KernelSphere:
 
     def __post_init__(self) -> None:
         require(self.points.ndim == 2 and self.points.size, "support vectors")
-        require(self.centre.shape == self.scale.shape == self.points.shape[1:], "kernel units")
+        require(self.centre.shape == self.points.shape[1:] and self.scale > 0, "kernel units")
         require(self.weights.shape == self.copies.shape == (len(self.points),), "sphere weights")
         require(self.level > 0 and self.copies.min() > 0, "sphere")
         self._groups = packed(self.points)
@@ -81,15 +81,15 @@ class SphereDetector(Detector):
 
     gamma: float | str | None = None
     fast: bool = False
-    max_samples: int | None = 20_000
+    max_samples: int | None = 10_000
 
     scorer_type = KernelSphere
     stores_rows = True
     leaves_own_row_out = False
     uses_anomalies: ClassVar[bool] = False
 
-    def _default_scale(self, sample: Sample) -> Floats | float:
-        """The difference in each column at which the kernel falls to 1/e."""
+    def _default_scale(self, sample: Sample) -> float:
+        """The distance at which the kernel falls to 1/e."""
         raise NotImplementedError
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:
@@ -107,7 +107,7 @@ class SphereDetector(Detector):
     def _fit(self, rows: Rows, labels: Floats) -> tuple[KernelSphere, Floats]:
         sample = self._sample(rows.X, labels)
         centre = tamed(sample.X[~sample.odd])[0]
-        scale = np.maximum(np.full(len(centre), self._scale(sample)), 1e-300)
+        scale = self._scale(sample)
         Z = in_kernel_units(sample.X, centre, scale)
         bounds = self._bounds(sample, Z)
         distinct, copies, inverse = distinct_rows(Z.astype(np.float64))
@@ -118,7 +118,8 @@ class SphereDetector(Detector):
         found = smo.solve(points, low, high)
         if not found.converged:
             note(f"{type(self).__name__} stopped before the sphere had settled; try a larger nu.")
-        level = max(found.level - found.slack, found.level / 2)  # the boundary counts as inside
+        # Lowered by the solver's slack, so that rows on the boundary count as inside.
+        level = max(found.level - found.slack, found.level / 2, 1e-100)
         used = np.flatnonzero(found.weights)
         support = points[used], found.weights[used], copies[used]
         if self.fast:
@@ -141,7 +142,7 @@ class SphereDetector(Detector):
         is_taught = bool(odd.any() and not np.isnan(labels).any())
         return Sample(X[chosen], odd[chosen], stands_for, is_taught)
 
-    def _scale(self, sample: Sample) -> Floats | float:
+    def _scale(self, sample: Sample) -> float:
         if self.gamma is None:
             return self._default_scale(sample)
         if self.gamma not in ("auto", "scale"):

@@ -13,6 +13,7 @@ from oddrow.messages import InputError, note
 
 _USUAL_C = 1.3
 _USUAL_NU = 0.5
+_MANY_ROWS = 4096
 _LEAST_WEIGHT = 1e-6
 _SPARE_ROOM = 1.05
 
@@ -38,12 +39,13 @@ class WeightedSphere(SphereDetector):
         if self.nu is not None and self.C is not None:
             raise InputError("nu and C both set the penalty for a normal row outside; give one.")
 
-    def _default_scale(self, sample: Sample) -> Floats:
-        deviations = tamed(sample.X)[1]
-        ranges = np.ptp(deviations, axis=0)
-        ranges[ranges == 0] = ranges.max() or 1
-        radius = spread(deviations[~sample.odd] / ranges)
-        return np.asarray(ranges * radius * np.sqrt(2) * (2 if sample.is_taught else 1))
+    def _default_scale(self, sample: Sample) -> float:
+        normal = sample.X[~sample.odd]
+        # A tight boundary needs many rows to place it: with few, it shuts out new normal ones.
+        widening = max(1, (_MANY_ROWS / len(normal)) ** 0.25) if sample.is_taught else 1
+        if not self.uses_anomalies:  # which would carve the slack out of a wide sphere
+            widening = min(widening, 2)
+        return float(np.sqrt(2) * widening * spread(tamed(normal)[1]))
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:
         bounds = np.maximum(self._weights(sample, Z), _LEAST_WEIGHT) * sample.stands_for
@@ -66,7 +68,7 @@ class WeightedSphere(SphereDetector):
 class SVDD(WeightedSphere):
     """Support vector data description: the smallest sphere around the normal rows.
 
-    gamma: in exp(-gamma * squared distance); by default it suits the columns' ranges and spread.
+    gamma: in exp(-gamma * squared distance); by default it suits the normal rows' spread.
     nu: about this share of the normal rows lies outside; 0.5 unless C applies.
     C: in place of nu, the penalty for such a row; 1.3 where all rows have labels of two kinds.
     C_anomaly: the penalty for a known anomaly inside the sphere; 0 ignores them.

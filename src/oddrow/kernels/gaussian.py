@@ -22,8 +22,9 @@ _TOGETHER = 4  # rows that share one pass over the points
 _BLOCK_PAIRS = 1 << 21
 
 
-def in_kernel_units(X: Floats, centre: Floats, scale: Floats) -> Singles:
-    return np.clip(standardised(X, centre, scale), -_FARTHEST, _FARTHEST).astype(np.float32)
+def in_kernel_units(X: Floats, centre: Floats, scale: float) -> Singles:
+    Z = standardised(X, centre, np.asarray(scale))
+    return np.clip(Z, -_FARTHEST, _FARTHEST, out=Z).astype(np.float32)
 
 
 def packed(points: Singles) -> Singles:

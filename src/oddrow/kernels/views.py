@@ -77,16 +77,19 @@ def pull_of(embedding: Floats, known: Floats, damping: Floats) -> Floats:
 
 
 def spectral_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Floats:
-    """The iterative spectral method (Wu and others, 2018). It can cycle, so the best is kept."""
+    """The iterative spectral method (Wu and others, 2018), stopped before it can cycle."""
     weighted = pull if basis is None else _weighted(pull, Z @ basis)
-    found = []
+    value = -np.inf if basis is None else weighted.sum()
     for _ in range(_MOST_SPECTRAL_STEPS):
-        previous, basis = basis, np.linalg.eigh(Z.T @ _laplacian_times(weighted, Z))[1][:, :size]
-        weighted = _weighted(pull, Z @ basis)
-        found.append((weighted.sum(), basis))
+        trial = np.linalg.eigh(Z.T @ _laplacian_times(weighted, Z))[1][:, :size]
+        weighted = _weighted(pull, Z @ trial)
+        if (reached := weighted.sum()) <= value:
+            break
+        previous, basis, value = basis, trial, reached
         if previous is not None and _change(previous, basis) < _SETTLED_STEP:
             break
-    return np.asarray(max(found, key=lambda pair: pair[0])[1])
+    assert basis is not None
+    return basis
 
 
 def growth_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Floats:
