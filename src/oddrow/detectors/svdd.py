@@ -43,8 +43,6 @@ class WeightedSphere(SphereDetector):
         normal = sample.X[~sample.odd]
         # A tight boundary needs many rows to place it: with few, it shuts out new normal ones.
         widening = max(1, (_MANY_ROWS / len(normal)) ** 0.25) if sample.is_taught else 1
-        if not self.uses_anomalies:  # which would carve the slack out of a wide sphere
-            widening = min(widening, 2)
         return float(np.sqrt(2) * widening * spread(tamed(normal)[1]))
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:
