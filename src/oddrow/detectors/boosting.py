@@ -1,0 +1,77 @@
+"""The one boosting loop: AdaBoost (Freund and Schapire, 1997) and AdaCost (Fan et al., 1999)."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from oddrow.kernels.arrays import Floats, Ints
+
+Learner = TypeVar("Learner")
+
+LEAST_ERROR = 1e-10
+TIE_BREAK = 1e-6  # the most that confidence may add to a sum of hard votes
+
+
+@dataclass(frozen=True)
+class Round(Generic[Learner]):
+    learner: Learner
+    votes: Floats  # on the training rows: +1 for an anomaly, -1 for a normal row
+    error: float
+    say: float  # the weight of its vote: 0 if it is no better than chance
+
+
+def boost(
+    lessons: Iterable[Callable[[Floats], tuple[Learner, Floats]]],
+    signs: Floats,
+    weights: Floats,
+    costs: Floats | None = None,
+) -> Iterator[Round[Learner]]:
+    """Run one lesson a round. It takes the rows' weights, and returns a learner and its votes.
+
+    With `costs`, from 0 to 1, a costly row gains more weight when it is missed and loses less
+    when it is right. Rounds are run on demand, so the caller decides when to stop.
+    """
+    for lesson in lessons:
+        weights = weights / weights.sum()
+        learner, votes = lesson(weights)
+        agreement = signs * votes
+        error = float(weights[agreement < 0].sum())
+        say = 0.0
+        if error < 0.5 - LEAST_ERROR:
+            say = 0.5 * float(np.log((1 - error) / max(error, LEAST_ERROR)))
+        yield Round(learner, votes, error, say)
+        adjustment = 1.0 if costs is None else 0.5 - 0.5 * agreement * costs
+        weights = weights * np.exp(-say * agreement * adjustment)
+
+
+def votes_of(margins: Floats) -> Floats:
+    return np.where(margins > 0, 1.0, -1.0)
+
+
+def balanced_weights(signs: Floats) -> Floats:
+    """Half of the total for each class."""
+    return 0.5 / np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
+
+
+def best_cut(scores: Floats, signs: Floats, weights: Floats) -> tuple[float, float]:
+    """The least weight of mistakes from flagging above a cut, and that cut."""
+    order = np.argsort(scores, kind="stable")
+    ordered = scores[order]
+    errors = weights[signs < 0].sum() + np.cumsum((weights * signs)[order])
+    errors[:-1][ordered[1:] == ordered[:-1]] = np.inf
+    last = int(errors.argmin())  # the highest row that is not flagged
+    return float(errors[last]), float(ordered[last : last + 2].mean())
+
+
+def sample_by_label(labels: Floats, limit: int, rng: np.random.Generator) -> Ints:
+    """Up to `limit` row numbers, in order. Rare kinds of label are kept whole."""
+    if len(labels) <= limit:
+        return np.arange(len(labels))
+    kinds = [np.flatnonzero(rows) for rows in (labels == 1, labels == 0, np.isnan(labels))]
+    chosen: list[Ints] = []
+    for rows in sorted(kinds, key=len):
+        room = (limit - sum(map(len, chosen))) // (len(kinds) - len(chosen))
+        chosen.append(rng.choice(rows, min(room, len(rows)), replace=False))
+    return np.sort(np.concatenate(chosen))

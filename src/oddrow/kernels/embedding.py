@@ -1,0 +1,98 @@
+"""The two steps of locally linear embedding: local weights, and coordinates that keep them."""
+
+from typing import Any
+
+import numpy as np
+
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.jit import kernel
+from oddrow.kernels.neighbours import Neighbours
+
+_RIDGE = 1e-3  # of the trace
+_DENSE_ROWS = 300
+_SHIFT = 1e-12  # of the mean eigenvalue: lets a singular matrix be factored
+
+
+def local_weights(X: Floats, points: Floats, neighbours: Neighbours) -> Floats:
+    """For each row, the weights that sum to 1 and best rebuild it from its neighbours."""
+    k = neighbours.indices.shape[1]
+    weights = np.zeros((len(X), k))
+    scratch = np.empty((X.shape[1], k)), np.empty((k, k + 1))
+    _local_weights(np.ascontiguousarray(X), points, *neighbours, *scratch, weights)
+    return weights
+
+
+def flattest_coordinates(weights: Any, n_components: int) -> Floats:
+    """The centred, unit-variance coordinates that a sparse matrix of weights rebuilds best."""
+    from scipy import linalg, sparse
+    from scipy.sparse.linalg import LinearOperator, eigsh, splu
+
+    n_rows = weights.shape[0]
+    identity = sparse.eye_array(n_rows)
+    cost = (identity - weights).T @ (identity - weights)
+    # Zero can be a repeated eigenvalue, so the constant vector is removed by name, not by rank.
+    if n_rows <= max(_DENSE_ROWS, 3 * n_components):
+        lifted = cost.toarray() + 2 * cost.trace() / n_rows
+        vectors = linalg.eigh(lifted, subset_by_index=(0, n_components - 1))[1]
+    else:
+        shifted = (cost + _SHIFT * cost.trace() / n_rows * identity).tocsc()
+        factors = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+
+        def solve(vector: Floats) -> Floats:
+            solution = factors.solve(vector - vector.mean())
+            return np.asarray(solution - solution.mean())
+
+        start = np.random.default_rng(0).standard_normal(n_rows)
+        inverse = LinearOperator(cost.shape, solve, dtype=float)
+        vectors = eigsh(inverse, n_components, v0=start, tol=1e-9)[1][:, ::-1]
+    return np.ascontiguousarray(vectors * np.sqrt(n_rows))
+
+
+@kernel
+def _local_weights(
+    X: Floats,
+    points: Floats,
+    distances: Floats,
+    indices: Ints,
+    counts: Ints,
+    offsets: Floats,
+    system: Floats,
+    weights: Floats,
+) -> None:
+    k = indices.shape[1]
+    for row in range(len(X)):
+        out, reach = weights[row], distances[row, k - 1]
+        if reach == 0 or (distances[row, 0] == 0 and counts[row, 0] > 0):
+            out[0] = 1.0
+            continue
+        # A neighbour that is left out gets no offset and no right-hand side, and so no weight.
+        for i in range(k):
+            used, point = min(counts[row, i], 1), points[indices[row, i]]
+            for column in range(len(offsets)):
+                offsets[column, i] = used * (point[column] - X[row, column]) / reach
+            for j in range(k):
+                system[i, j] = 0.0
+            system[i, k] = used
+        for offset in offsets:
+            for i in range(k):
+                for j in range(k):
+                    system[i, j] += offset[i] * offset[j]
+        trace = 0.0
+        for i in range(k):
+            trace += system[i, i]
+        for i in range(k):
+            system[i, i] += _RIDGE * max(trace, 1e-200)
+        for i in range(k):  # positive definite, so elimination needs no pivoting
+            for below in range(i + 1, k):
+                factor = system[below, i] / system[i, i]
+                for j in range(i + 1, k + 1):
+                    system[below, j] -= factor * system[i, j]
+        total = 0.0
+        for i in range(k - 1, -1, -1):
+            rest = system[i, k]
+            for j in range(i + 1, k):
+                rest -= system[i, j] * out[j]
+            out[i] = rest / system[i, i]
+            total += out[i]
+        for i in range(k):
+            out[i] /= total
