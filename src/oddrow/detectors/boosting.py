@@ -6,12 +6,13 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, sample_rows
 
 Learner = TypeVar("Learner")
 
 LEAST_ERROR = 1e-10
 TIE_BREAK = 1e-6  # the most that confidence may add to a sum of hard votes
+_MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,20 @@ def best_cut(scores: Floats, signs: Floats, weights: Floats) -> tuple[float, flo
     return float(errors[last]), float(ordered[last : last + 2].mean())
 
 
-def sample_by_label(labels: Floats, limit: int, rng: np.random.Generator) -> Ints:
-    """Up to `limit` row numbers, in order. Rare kinds of label are kept whole."""
-    if len(labels) <= limit:
-        return np.arange(len(labels))
+def sample_by_label(labels: Floats, limit: int, seed: int = 0) -> Ints:
+    """Up to `limit` row numbers, in order, shared evenly by the kinds of label that fill them."""
     kinds = [np.flatnonzero(rows) for rows in (labels == 1, labels == 0, np.isnan(labels))]
     chosen: list[Ints] = []
     for rows in sorted(kinds, key=len):
         room = (limit - sum(map(len, chosen))) // (len(kinds) - len(chosen))
-        chosen.append(rng.choice(rows, min(room, len(rows)), replace=False))
+        chosen.append(rows[sample_rows(len(rows), room, seed)])
     return np.sort(np.concatenate(chosen))
+
+
+def labelled_sample(labels: Floats, seed: int = 0) -> tuple[Ints, Floats, Floats]:
+    """The labelled rows to learn from, their signs, and how many rows each one stands for."""
+    known = np.flatnonzero(~np.isnan(labels))
+    chosen = known[sample_by_label(labels[known], _MOST_ROWS, seed)]
+    odd = labels[chosen] == 1
+    stands_for = np.where(odd, (labels == 1).sum() / odd.sum(), (labels == 0).sum() / (~odd).sum())
+    return chosen, np.where(odd, 1.0, -1.0), stands_for

@@ -1,0 +1,49 @@
+"""Locally linear embedding, then AdaCost (Liu and Zhang, 2013)."""
+
+from oddrow.detectors import checks
+from oddrow.detectors.adacost import AdaCost, Reducer
+from oddrow.detectors.base import detector
+from oddrow.detectors.boosting import sample_by_label
+from oddrow.detectors.lle import LocallyLinearEmbedding
+from oddrow.detectors.reducers import PrincipalComponents
+from oddrow.kernels.arrays import Floats
+from oddrow.messages import progress
+
+_MOST_EMBEDDED = 4000
+_COMPONENTS = 10
+
+
+@detector
+class LLEAdaCost(AdaCost):
+    """Locally linear embedding, then boosted SVMs that weigh mistakes by cost. Needs labels.
+
+    reducer: "lle", "pca" or "none".
+    n_neighbors: how many distinct rows rebuild each row in LLE.
+    n_components: the dimensions kept; by default 10 or fewer, and for PCA 95% of the variance.
+    n_estimators: the most rounds of boosting.
+    C: each SVM's penalty for a row inside the margin.
+    anomaly_cost: how many false alarms one miss is worth; by default the classes weigh the same.
+    """
+
+    reducer: str = "lle"
+    n_neighbors: int = 12
+    n_components: int | None = None
+
+    stores_rows = True
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        checks.check_choice("reducer", self.reducer, ("lle", "pca", "none"))
+        checks.check_count("n_neighbors", self.n_neighbors)
+        if self.n_components is not None:
+            checks.check_count("n_components", self.n_components)
+
+    def _fit_reducer(self, Z: Floats, labels: Floats) -> Reducer:
+        if self.reducer == "none":
+            return None
+        if self.reducer == "pca":
+            return PrincipalComponents.fit(Z, self.n_components, whiten=True)
+        progress("Embedding the rows")
+        n_components = self.n_components or max(1, min(_COMPONENTS, Z.shape[1] - 1))
+        sample = sample_by_label(labels, _MOST_EMBEDDED)
+        return LocallyLinearEmbedding.fit(Z[sample], self.n_neighbors, n_components)

@@ -1,0 +1,75 @@
+"""The linear soft-margin support vector machine (Cortes and Vapnik, 1995)."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from oddrow.detectors import checks
+from oddrow.detectors.base import Detector, detector
+from oddrow.detectors.boosting import labelled_sample
+from oddrow.detectors.reducers import ColumnScaling
+from oddrow.kernels.arrays import Floats
+from oddrow.kernels.hyperplane import fit_hyperplane
+from oddrow.kernels.linear import project
+from oddrow.tables.encode import Rows
+
+
+@dataclass(frozen=True)
+class Hyperplane:
+    weights: Floats
+    bias: float
+
+    def margins(self, X: Floats) -> Floats:
+        return project(X, self.weights[:, None])[:, 0] + self.bias
+
+
+@dataclass(frozen=True)
+class Margin:
+    scaling: ColumnScaling
+    plane: Hyperplane
+
+    def score(self, rows: Rows) -> Floats:
+        return self.plane.margins(self.scaling.transform(rows.X))
+
+
+def check_ratio(name: str, value: object) -> None:
+    valid = isinstance(value, Real) and not isinstance(value, bool) and 1e-9 <= float(value) <= 1e9
+    checks.check_parameter(name, value, valid, "a number from 1e-9 to 1e9")
+
+
+@detector
+class TwoSidedDetector(Detector):
+    """A method that learns from both classes, and scores anomalies above 0 and normal rows below."""
+
+    needs_labels = True
+
+    def _own_cut(self, scorer: object) -> float:
+        return 0.0
+
+    def _bulk_cut(self, ordered: Floats) -> float:
+        return 0.0
+
+
+@detector
+class SVM(TwoSidedDetector):
+    """Linear support vector machine: how far a row lies on the anomalies' side. Needs labels.
+
+    C: the penalty for a row inside the margin, on columns scaled from 0 to 1.
+    """
+
+    C: float = 1.0
+
+    scorer_type = Margin
+    leaves_own_row_out = False
+
+    def _check_parameters(self) -> None:
+        check_ratio("C", self.C)
+
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[Margin, Floats]:
+        scaling = ColumnScaling.fit(rows.X)
+        chosen, signs, stands_for = labelled_sample(labels)
+        penalties = self.C * stands_for / np.mean(stands_for)
+        plane = Hyperplane(*fit_hyperplane(scaling.transform(rows.X[chosen]), signs, penalties))
+        scorer = Margin(scaling, plane)
+        return scorer, scorer.score(rows)
