@@ -56,14 +56,14 @@ def balanced_weights(signs: Floats) -> Floats:
     return 0.5 / np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
 
 
-def best_cut(scores: Floats, signs: Floats, weights: Floats) -> tuple[float, float]:
-    """The least weight of mistakes from flagging above a cut, and that cut."""
+def best_cut(scores: Floats, signs: Floats, weights: Floats) -> float:
+    """The cut with the least weight of mistakes: midway between two scores, or at the highest."""
     order = np.argsort(scores, kind="stable")
     ordered = scores[order]
-    errors = weights[signs < 0].sum() + np.cumsum((weights * signs)[order])
+    errors = np.cumsum((weights * signs)[order])  # less those of flagging every row
     errors[:-1][ordered[1:] == ordered[:-1]] = np.inf
     last = int(errors.argmin())  # the highest row that is not flagged
-    return float(errors[last]), float(ordered[last : last + 2].mean())
+    return float(ordered[last : last + 2].mean())
 
 
 def sample_by_label(labels: Floats, limit: int, seed: int = 0) -> Ints:

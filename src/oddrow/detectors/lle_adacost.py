@@ -10,7 +10,7 @@ from oddrow.kernels.arrays import Floats
 from oddrow.messages import progress
 
 _MOST_EMBEDDED = 4000
-_COMPONENTS = 10
+_COMPONENTS = 20
 
 
 @detector
@@ -19,7 +19,7 @@ class LLEAdaCost(AdaCost):
 
     reducer: "lle", "pca" or "none".
     n_neighbors: how many distinct rows rebuild each row in LLE.
-    n_components: the dimensions kept; by default 10 or fewer, and for PCA 95% of the variance.
+    n_components: the dimensions kept; by default 20 for LLE, and for PCA 95% of the variance.
     n_estimators: the most rounds of boosting.
     C: each SVM's penalty for a row inside the margin.
     anomaly_cost: how many false alarms one miss is worth; by default the classes weigh the same.
@@ -44,6 +44,7 @@ class LLEAdaCost(AdaCost):
         if self.reducer == "pca":
             return PrincipalComponents.fit(Z, self.n_components, whiten=True)
         progress("Embedding the rows")
-        n_components = self.n_components or max(1, min(_COMPONENTS, Z.shape[1] - 1))
         sample = sample_by_label(labels, _MOST_EMBEDDED)
-        return LocallyLinearEmbedding.fit(Z[sample], self.n_neighbors, n_components)
+        return LocallyLinearEmbedding.fit(
+            Z[sample], self.n_neighbors, self.n_components or _COMPONENTS
+        )

@@ -1,0 +1,56 @@
+"""An autoencoder, then boosted isolation forest, LOF and k-means (Xia and Sun, 2020)."""
+
+import numpy as np
+
+from oddrow.detectors import checks
+from oddrow.detectors.base import detector
+from oddrow.detectors.ildboost import Code, CodeAndError, ILDBoost, Reducer
+from oddrow.detectors.reducers import AutoencoderCode, KernelComponents, PrincipalComponents
+from oddrow.kernels.arrays import Floats, Ints
+
+_MOST_STEPS = 3000
+_STEPS_PER_ROW = 3  # about 200 passes, so that a small table is quick
+_HELD_BACK = 4  # one labelled normal row in this many
+
+
+@detector
+class AEAdaBoost(ILDBoost):
+    """An autoencoder, then boosted isolation forest, LOF and k-means. Needs labels.
+
+    reducer: "autoencoder", "pca", "kpca" or "none".
+    n_components: the dimensions kept; by default half, and for PCA 95% of the variance.
+    preset: "default", or "paper" for hard votes, equal row weights and detectors fitted on all rows.
+    """
+
+    reducer: str = "autoencoder"
+    n_components: int | None = None
+
+    _last_round = "kmeans"
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        checks.check_choice("reducer", self.reducer, ("autoencoder", "pca", "kpca", "none"))
+        if self.n_components is not None:
+            checks.check_count("n_components", self.n_components)
+
+    def _fit_reducer(
+        self, Z: Floats, labels: Floats, reference: Ints, rng: np.random.Generator
+    ) -> tuple[Reducer, Ints]:
+        if self.reducer == "none":
+            return None, reference[:0]
+        if self.preset == "paper":
+            rows = labels == 0 if self.reducer == "autoencoder" else reference
+            return self._fit_code(Z[rows], rng), reference[:0]
+        # A code rebuilds its own training rows too well, so the cuts are set on other rows.
+        normal = rng.permutation(np.flatnonzero(labels == 0))
+        familiar = np.setdiff1d(reference, normal[::_HELD_BACK])
+        X = Z[familiar if len(familiar) else reference]
+        return CodeAndError.fit(self._fit_code(X, rng), X), familiar
+
+    def _fit_code(self, X: Floats, rng: np.random.Generator) -> Code:
+        if self.reducer == "pca":
+            return PrincipalComponents.fit(X, self.n_components)
+        if self.reducer == "kpca":
+            return KernelComponents.fit(X, rng, self.n_components)
+        n_steps = min(_MOST_STEPS, _STEPS_PER_ROW * len(X))
+        return AutoencoderCode.fit(X, rng, self.n_components, n_steps)
