@@ -10,7 +10,6 @@ from oddrow.kernels.arrays import Floats, Ints
 
 _MOST_STEPS = 3000
 _STEPS_PER_ROW = 3  # about 200 passes, so that a small table is quick
-_HELD_BACK = 4  # one labelled normal row in this many
 
 
 @detector
@@ -34,18 +33,13 @@ class AEAdaBoost(ILDBoost):
             checks.check_count("n_components", self.n_components)
 
     def _fit_reducer(
-        self, Z: Floats, labels: Floats, reference: Ints, rng: np.random.Generator
-    ) -> tuple[Reducer, Ints]:
+        self, Z: Floats, labels: Floats, taught: Ints, rng: np.random.Generator
+    ) -> Reducer:
         if self.reducer == "none":
-            return None, reference[:0]
+            return None
         if self.preset == "paper":
-            rows = labels == 0 if self.reducer == "autoencoder" else reference
-            return self._fit_code(Z[rows], rng), reference[:0]
-        # A code rebuilds its own training rows too well, so the cuts are set on other rows.
-        normal = rng.permutation(np.flatnonzero(labels == 0))
-        familiar = np.setdiff1d(reference, normal[::_HELD_BACK])
-        X = Z[familiar if len(familiar) else reference]
-        return CodeAndError.fit(self._fit_code(X, rng), X), familiar
+            return self._fit_code(Z[labels == 0 if self.reducer == "autoencoder" else taught], rng)
+        return CodeAndError.fit(self._fit_code(Z[taught], rng), Z[taught])
 
     def _fit_code(self, X: Floats, rng: np.random.Generator) -> Code:
         if self.reducer == "pca":

@@ -27,6 +27,7 @@ from oddrow.tables.frames import as_table
 
 _MOST_REFERENCE_ROWS = 10_000
 _FEWEST_NORMAL_ROWS = 100
+_HELD_BACK = 4  # one labelled normal row in this many
 _RIDGE = 1e-4
 _ERROR_WEIGHT = 2.0
 
@@ -119,10 +120,9 @@ class ILDBoost(TwoSidedDetector):
         checks.check_choice("preset", self.preset, ("default", "paper"))
 
     def _fit_reducer(
-        self, Z: Floats, labels: Floats, reference: Ints, rng: np.random.Generator
-    ) -> tuple[Reducer, Ints]:
-        """The reducer, and the rows that it knows too well to stand in for new rows."""
-        return None, reference[:0]
+        self, Z: Floats, labels: Floats, taught: Ints, rng: np.random.Generator
+    ) -> Reducer:
+        return None
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[BoostedDetectors, Floats]:
         rng, paper = generator(self.random_state), self.preset == "paper"
@@ -130,15 +130,20 @@ class ILDBoost(TwoSidedDetector):
         Z = scaling.transform(rows.X)
         reference = np.arange(len(Z)) if paper else _normal_rows(labels)
         seed = int(rng.integers(2**31))
-        reference = reference[sample_rows(len(reference), _MOST_REFERENCE_ROWS, seed)]
-        reducer, familiar = self._fit_reducer(Z, labels, reference, rng)
+        taught = reference = reference[sample_rows(len(reference), _MOST_REFERENCE_ROWS, seed)]
         to_judge = labels.copy()
-        to_judge[familiar] = np.nan
+        if not paper and len(reference) > 1:
+            # A fit flatters its own rows, so the rounds are judged on other normal rows.
+            normal = rng.permutation(np.flatnonzero(labels == 0))
+            taught = np.setdiff1d(reference, normal[::_HELD_BACK])
+            to_judge[taught] = np.nan
         judged, signs, stands_for = labelled_sample(to_judge, seed)
 
-        needed, places = np.unique(np.concatenate([reference, judged]), return_inverse=True)
+        reducer = self._fit_reducer(Z, labels, taught, rng)
+        needed = np.union1d(reference, judged)
         codes = Z[needed] if reducer is None else reducer.transform(Z[needed])
-        trials = Trials(codes, places[: len(reference)], places[len(reference) :], rng)
+        places = (np.searchsorted(needed, some) for some in (reference, taught, judged))
+        trials = Trials(codes, *places, rng=rng)
         weights = stands_for if paper else balanced_weights(signs)
         members, vote = fit_committee(trials, self._last_round, signs, weights, paper)
         if not vote.says.any():

@@ -45,11 +45,17 @@ Candidates = Iterator[tuple[Member, Floats]]
 
 
 class Trials:
-    """Fits detectors on the reference rows of Z, and scores the judged rows with them."""
+    """Fits detectors on some rows of Z, and scores the judged rows with them.
 
-    def __init__(self, Z: Floats, reference: Ints, judged: Ints, rng: np.random.Generator) -> None:
-        self._reference, self._judged, self._rng = Z[reference], Rows(Z[judged]), rng
-        self._index, inverse = NeighbourIndex.of(self._reference)
+    Neighbour methods can leave a row out, so they use the whole reference. The others use the
+    part of it that is `taught`.
+    """
+
+    def __init__(
+        self, Z: Floats, reference: Ints, taught: Ints, judged: Ints, rng: np.random.Generator
+    ) -> None:
+        self._taught, self._judged, self._rng = Z[taught], Rows(Z[judged]), rng
+        self._index, inverse = NeighbourIndex.of(Z[reference])
         point_of = np.full(len(Z), -1)
         point_of[reference] = inverse
         self._points = point_of[judged]  # -1 for a row outside the reference
@@ -67,7 +73,7 @@ class Trials:
         return own, judged
 
     def forests(self, sizes: tuple[int, ...]) -> Candidates:
-        X = self._reference if len(self._reference) > 1 else self._reference.repeat(2, axis=0)
+        X = self._taught if len(self._taught) > 1 else self._taught.repeat(2, axis=0)
         for n_trees in sizes:
             forest = Isolation.fit(X, n_trees, _TREE_ROWS, X.shape[1], self._rng)
             yield forest, forest.score(self._judged)
@@ -85,7 +91,7 @@ class Trials:
         rows = self._judged.X[trusted]
         for k in sorted({min(k, len(rows)) for k in _CLUSTERS}):
             starts = self._rng.choice(rows, k, replace=False)
-            distance = RelativeDistance.of(lloyd(self._reference, starts, _CLUSTER_STEPS))
+            distance = RelativeDistance.of(lloyd(self._taught, starts, _CLUSTER_STEPS))
             yield distance, distance.score(self._judged)
 
     def core_reaches(self) -> Candidates:
