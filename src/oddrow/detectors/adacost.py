@@ -8,12 +8,18 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector
-from oddrow.detectors.boosting import LEAST_ERROR, TIE_BREAK, boost, labelled_sample, votes_of
+from oddrow.detectors.boosting import LEAST_ERROR, TIE_BREAK, Round, boost, votes_of
 from oddrow.detectors.folds import can_fold, split_rows
 from oddrow.detectors.lle import LocallyLinearEmbedding
 from oddrow.detectors.model import map_rows
 from oddrow.detectors.reducers import ColumnScaling, PrincipalComponents
-from oddrow.detectors.svm import Hyperplane, TwoSidedDetector, check_ratio
+from oddrow.detectors.svm import Hyperplane
+from oddrow.detectors.two_sided import (
+    TwoSidedDetector,
+    check_ratio,
+    labelled_sample,
+    shared_by_copies,
+)
 from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.hyperplane import fit_hyperplane
 from oddrow.kernels.threads import map_blocks
@@ -45,7 +51,7 @@ class PlaneVote:
             plane = Hyperplane(*fit_hyperplane(Z, signs, C * len(Z) * weights))
             return plane, votes_of(plane.margins(Z))
 
-        kept = []
+        kept: list[Round[Hyperplane]] = []
         for found in boost(repeat(lesson, n_rounds), signs, weights, costs):
             if found.say or not kept:
                 kept.append(found)
@@ -144,7 +150,7 @@ class AdaCost(TwoSidedDetector):
             scores[chosen[held]] = vote.tally(Z[chosen[held]])
         if not votes[0].says.any():
             note(f"{type(self).__name__}: no plane separates the classes better than chance.")
-        return BoostedPlanes(scaling, reducer, votes[0]), scores
+        return BoostedPlanes(scaling, reducer, votes[0]), shared_by_copies(rows.X, scores)
 
     def _costs(self, labels: Floats) -> Floats:
         given = getattr(self, "_row_costs", None)

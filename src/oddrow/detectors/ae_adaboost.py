@@ -17,8 +17,8 @@ class AEAdaBoost(ILDBoost):
     """An autoencoder, then boosted isolation forest, LOF and k-means. Needs labels.
 
     reducer: "autoencoder", "pca", "kpca" or "none".
-    n_components: the dimensions kept; by default half, and for PCA 95% of the variance.
-    preset: "default", or "paper" for hard votes, equal row weights and detectors fitted on all rows.
+    n_components: the dimensions kept; by default 3/4 (kpca: half; pca: 95% of the variance).
+    preset: "default", or "paper" for hard votes, equal weights and detectors fitted on all rows.
     """
 
     reducer: str = "autoencoder"
@@ -47,4 +47,5 @@ class AEAdaBoost(ILDBoost):
         if self.reducer == "kpca":
             return KernelComponents.fit(X, rng, self.n_components)
         n_steps = min(_MOST_STEPS, _STEPS_PER_ROW * len(X))
-        return AutoencoderCode.fit(X, rng, self.n_components, n_steps)
+        width = max(1, int(X.shape[1] * (0.5 if self.preset == "paper" else 0.75)))
+        return AutoencoderCode.fit(X, rng, self.n_components or width, n_steps)

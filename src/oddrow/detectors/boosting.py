@@ -6,13 +6,12 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, Ints, sample_rows
+from oddrow.kernels.arrays import Floats
 
 Learner = TypeVar("Learner")
 
 LEAST_ERROR = 1e-10
 TIE_BREAK = 1e-6  # the most that confidence may add to a sum of hard votes
-_MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def votes_of(margins: Floats) -> Floats:
 
 def balanced_weights(signs: Floats) -> Floats:
     """Half of the total for each class."""
-    return 0.5 / np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
+    return np.where(signs > 0, 0.5 / int((signs > 0).sum()), 0.5 / int((signs < 0).sum()))
 
 
 def best_cut(scores: Floats, signs: Floats, weights: Floats) -> float:
@@ -64,22 +63,3 @@ def best_cut(scores: Floats, signs: Floats, weights: Floats) -> float:
     errors[:-1][ordered[1:] == ordered[:-1]] = np.inf
     last = int(errors.argmin())  # the highest row that is not flagged
     return float(ordered[last : last + 2].mean())
-
-
-def sample_by_label(labels: Floats, limit: int, seed: int = 0) -> Ints:
-    """Up to `limit` row numbers, in order, shared evenly by the kinds of label that fill them."""
-    kinds = [np.flatnonzero(rows) for rows in (labels == 1, labels == 0, np.isnan(labels))]
-    chosen: list[Ints] = []
-    for rows in sorted(kinds, key=len):
-        room = (limit - sum(map(len, chosen))) // (len(kinds) - len(chosen))
-        chosen.append(rows[sample_rows(len(rows), room, seed)])
-    return np.sort(np.concatenate(chosen))
-
-
-def labelled_sample(labels: Floats, seed: int = 0) -> tuple[Ints, Floats, Floats]:
-    """The labelled rows to learn from, their signs, and how many rows each one stands for."""
-    known = np.flatnonzero(~np.isnan(labels))
-    chosen = known[sample_by_label(labels[known], _MOST_ROWS, seed)]
-    odd = labels[chosen] == 1
-    stands_for = np.where(odd, (labels == 1).sum() / odd.sum(), (labels == 0).sum() / (~odd).sum())
-    return chosen, np.where(odd, 1.0, -1.0), stands_for

@@ -16,6 +16,7 @@ from oddrow.kernels.spread import mean_deviation, squashed, tamed
 
 _TREES, _PAPER_TREES = (100,), (50, 100, 200)
 _FEWEST_STARTS = 16
+_LEAST_SAY = 0.1  # so that no member's ties or ceiling become the committee's
 _RIDGE = 0.01
 _NEWTON_STEPS = 8
 
@@ -118,7 +119,7 @@ def _misordered(scores: Floats, signs: Floats, weights: Floats) -> float:
 def _confident_vote(scores: Floats, cuts: Floats, signs: Floats, weights: Floats) -> ConfidentVote:
     """Set all says afresh, since a greedy first round takes more than it deserves.
 
-    If one member alone orders the judged rows better than the blend, it gets the whole say.
+    If one member alone orders the judged rows better than the blend, it gets the main say.
     """
     spreads = mean_deviation(tamed(scores[signs < 0])[1])
     votes = squashed(scores, cuts, spreads)
@@ -126,6 +127,7 @@ def _confident_vote(scores: Floats, cuts: Floats, signs: Floats, weights: Floats
     options = [blend / blend.sum()] if blend.any() else []
     options += list(np.eye(len(cuts)))
     says = min(options, key=lambda option: _misordered(votes @ option, signs, weights))
+    says = np.maximum(says, _LEAST_SAY)
     return ConfidentVote(cuts, says, spreads, best_cut(votes @ says, signs, weights))
 
 

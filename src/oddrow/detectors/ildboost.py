@@ -7,7 +7,7 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector, generator
-from oddrow.detectors.boosting import balanced_weights, labelled_sample
+from oddrow.detectors.boosting import balanced_weights
 from oddrow.detectors.committee import ConfidentVote, HardVote, fit_committee
 from oddrow.detectors.model import map_rows, score_rows
 from oddrow.detectors.reducers import (
@@ -17,7 +17,7 @@ from oddrow.detectors.reducers import (
     PrincipalComponents,
 )
 from oddrow.detectors.rounds import Member, Trials
-from oddrow.detectors.svm import TwoSidedDetector
+from oddrow.detectors.two_sided import TwoSidedDetector, labelled_sample
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.kernels.linear import project, squared_lengths
 from oddrow.kernels.threads import using_threads
@@ -89,7 +89,7 @@ class BoostedDetectors:
 class ILDBoost(TwoSidedDetector):
     """Boosted isolation forest, LOF and DBSCAN. Needs labels.
 
-    preset: "default", or "paper" for hard votes, equal row weights and detectors fitted on all rows.
+    preset: "default", or "paper" for hard votes, equal weights and detectors fitted on all rows.
     """
 
     preset: str = "default"
@@ -142,8 +142,8 @@ class ILDBoost(TwoSidedDetector):
         reducer = self._fit_reducer(Z, labels, taught, rng)
         needed = np.union1d(reference, judged)
         codes = Z[needed] if reducer is None else reducer.transform(Z[needed])
-        places = (np.searchsorted(needed, some) for some in (reference, taught, judged))
-        trials = Trials(codes, *places, rng=rng)
+        reference, taught, judged = (needed.searchsorted(r) for r in (reference, taught, judged))
+        trials = Trials(codes, reference, taught, judged, rng)
         weights = stands_for if paper else balanced_weights(signs)
         members, vote = fit_committee(trials, self._last_round, signs, weights, paper)
         if not vote.says.any():

@@ -3,9 +3,9 @@
 from oddrow.detectors import checks
 from oddrow.detectors.adacost import AdaCost, Reducer
 from oddrow.detectors.base import detector
-from oddrow.detectors.boosting import sample_by_label
 from oddrow.detectors.lle import LocallyLinearEmbedding
 from oddrow.detectors.reducers import PrincipalComponents
+from oddrow.detectors.two_sided import sample_by_label
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import progress
 

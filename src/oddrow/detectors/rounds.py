@@ -103,6 +103,6 @@ class Trials:
 
 def _nearest(neighbours: Neighbours, k: int) -> Neighbours:
     """What a search for k would have found, with the spare column for a row that is left out."""
-    distances, indices, counts = (part[:, : k + 1].copy() for part in neighbours)
-    counts[np.cumsum(counts > 0, axis=1) > k] = 0
-    return Neighbours(distances, indices, counts)
+    found = Neighbours._make(part[:, : k + 1].copy() for part in neighbours)
+    found.counts[np.cumsum(found.counts > 0, axis=1) > k] = 0
+    return found

@@ -1,14 +1,12 @@
 """The linear soft-margin support vector machine (Cortes and Vapnik, 1995)."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from oddrow.detectors import checks
-from oddrow.detectors.base import Detector, detector
-from oddrow.detectors.boosting import labelled_sample
+from oddrow.detectors.base import detector
 from oddrow.detectors.reducers import ColumnScaling
+from oddrow.detectors.two_sided import TwoSidedDetector, check_ratio, labelled_sample
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.hyperplane import fit_hyperplane
 from oddrow.kernels.linear import project
@@ -31,24 +29,6 @@ class Margin:
 
     def score(self, rows: Rows) -> Floats:
         return self.plane.margins(self.scaling.transform(rows.X))
-
-
-def check_ratio(name: str, value: object) -> None:
-    valid = isinstance(value, Real) and not isinstance(value, bool) and 1e-9 <= float(value) <= 1e9
-    checks.check_parameter(name, value, valid, "a number from 1e-9 to 1e9")
-
-
-@detector
-class TwoSidedDetector(Detector):
-    """A method that learns from both classes, and scores anomalies above 0 and normal rows below."""
-
-    needs_labels = True
-
-    def _own_cut(self, scorer: object) -> float:
-        return 0.0
-
-    def _bulk_cut(self, ordered: Floats) -> float:
-        return 0.0
 
 
 @detector
