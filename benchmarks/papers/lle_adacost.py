@@ -10,7 +10,7 @@ import oddrow
 from oddrow.detectors.metrics import g_mean
 from papers._shared import print_table
 
-REPEATS = 10
+REPEATS = 20
 METHODS = {
     "LLEAdaCost": oddrow.LLEAdaCost(),
     "LLEAdaCost, 2 dimensions": oddrow.LLEAdaCost(n_components=2),

@@ -28,10 +28,6 @@ from oddrow.tables.encode import Rows
 
 Reducer = LocallyLinearEmbedding | PrincipalComponents | None
 
-# Components have a variance of 1. This gives them that of an even column from 0 to 1, so that
-# one C suits every reducer.
-_COMPONENT_SPREAD = 12**-0.5
-
 
 @dataclass(frozen=True)
 class PlaneVote:
@@ -83,8 +79,8 @@ class BoostedPlanes:
 def _reduced(rows: Rows, scaling: ColumnScaling, reducer: Reducer) -> Floats:
     Z = scaling.transform(rows.X)
     if isinstance(reducer, LocallyLinearEmbedding) and rows.own is not None:
-        return _COMPONENT_SPREAD * reducer.transform(Z, scaling.transform(rows.own))
-    return Z if reducer is None else _COMPONENT_SPREAD * reducer.transform(Z)
+        return reducer.transform(Z, scaling.transform(rows.own))
+    return Z if reducer is None else reducer.transform(Z)
 
 
 @detector

@@ -9,6 +9,7 @@ from oddrow.detectors import checks
 from oddrow.detectors.base import detector, generator
 from oddrow.detectors.boosting import balanced_weights
 from oddrow.detectors.committee import ConfidentVote, HardVote, fit_committee
+from oddrow.detectors.folds import can_fold
 from oddrow.detectors.model import map_rows, score_rows
 from oddrow.detectors.reducers import (
     AutoencoderCode,
@@ -149,6 +150,8 @@ class ILDBoost(TwoSidedDetector):
         if not vote.says.any():
             note(f"{type(self).__name__}: no round did better than chance.")
         scorer = BoostedDetectors(scaling, reducer, members, vote)
+        if can_fold(labels) and not self.leaves_own_row_out:
+            return scorer, np.zeros(len(Z))  # the base class puts left-out scores in their place
         return scorer, score_rows(scorer, Rows(rows.X, own=rows.X))
 
 

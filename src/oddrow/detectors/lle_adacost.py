@@ -10,7 +10,9 @@ from oddrow.kernels.arrays import Floats
 from oddrow.messages import progress
 
 _MOST_EMBEDDED = 4000
-_COMPONENTS = 20
+_COMPONENTS = 30
+_RIDGE = 3e-3
+_EVEN_SPREAD = 12**-0.5  # of an even column from 0 to 1, so that one C suits every reducer
 
 
 @detector
@@ -19,7 +21,7 @@ class LLEAdaCost(AdaCost):
 
     reducer: "lle", "pca" or "none".
     n_neighbors: how many distinct rows rebuild each row in LLE.
-    n_components: the dimensions kept; by default 20 for LLE, and for PCA 95% of the variance.
+    n_components: the dimensions kept; by default 30 for LLE, and for PCA 95% of the variance.
     n_estimators: the most rounds of boosting.
     C: each SVM's penalty for a row inside the margin.
     anomaly_cost: how many false alarms one miss is worth; by default the classes weigh the same.
@@ -42,9 +44,10 @@ class LLEAdaCost(AdaCost):
         if self.reducer == "none":
             return None
         if self.reducer == "pca":
-            return PrincipalComponents.fit(Z, self.n_components, whiten=True)
+            whitened = PrincipalComponents.fit(Z, self.n_components, whiten=True)
+            return PrincipalComponents(whitened.mean, _EVEN_SPREAD * whitened.axes)
         progress("Embedding the rows")
         sample = sample_by_label(labels, _MOST_EMBEDDED)
-        return LocallyLinearEmbedding.fit(
-            Z[sample], self.n_neighbors, self.n_components or _COMPONENTS
-        )
+        width = self.n_components or _COMPONENTS
+        # Tapered, a rough coordinate costs the SVM more to use than a smooth one.
+        return LocallyLinearEmbedding.fit(Z[sample], self.n_neighbors, width, _RIDGE, tapered=True)

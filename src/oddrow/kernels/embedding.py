@@ -8,17 +8,19 @@ from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.neighbours import Neighbours
 
-_RIDGE = 1e-3  # of the trace
 _DENSE_ROWS = 300
 _SHIFT = 1e-12  # of the mean eigenvalue: lets a singular matrix be factored
 
 
-def local_weights(X: Floats, points: Floats, neighbours: Neighbours) -> Floats:
-    """For each row, the weights that sum to 1 and best rebuild it from its neighbours."""
+def local_weights(X: Floats, points: Floats, neighbours: Neighbours, ridge: float) -> Floats:
+    """For each row, the weights that sum to 1 and best rebuild it from its neighbours.
+
+    `ridge` is a share of the trace of the neighbours' Gram matrix.
+    """
     k = neighbours.indices.shape[1]
     weights = np.zeros((len(X), k))
     scratch = np.empty((X.shape[1], k)), np.empty((k, k + 1))
-    _local_weights(np.ascontiguousarray(X), points, *neighbours, *scratch, weights)
+    _local_weights(np.ascontiguousarray(X), points, *neighbours, ridge, *scratch, weights)
     return weights
 
 
@@ -55,6 +57,7 @@ def _local_weights(
     distances: Floats,
     indices: Ints,
     counts: Ints,
+    ridge: float,
     offsets: Floats,
     system: Floats,
     weights: Floats,
@@ -81,7 +84,7 @@ def _local_weights(
         for i in range(k):
             trace += system[i, i]
         for i in range(k):
-            system[i, i] += _RIDGE * max(trace, 1e-200)
+            system[i, i] += ridge * max(trace, 1e-200)
         for i in range(k):  # positive definite, so elimination needs no pivoting
             for below in range(i + 1, k):
                 factor = system[below, i] / system[i, i]
