@@ -19,18 +19,67 @@ X, Q = gaussian(200, 3, 0), gaussian(30, 3, 1)
 # Tests that a method cannot pass by its definition, and why.
 EXCEPTIONS = {
     ("IForest", "a_change_in_a_constant_column_is_seen"): "a tree cannot cut such a column",
+    ("KDAC", "a_large_offset_changes_nothing"): "noise has no best view, so rounding picks one",
+    ("SVM", "a_change_in_a_constant_column_is_seen"): "such a column gets no weight",
+    ("AdaCost", "a_change_in_a_constant_column_is_seen"): "such a column gets no weight",
+    ("SVM", "a_wild_training_value_ranks_first"): "it can lie on the normal side of a plane",
+    ("AdaCost", "a_wild_training_value_ranks_first"): "it can lie on the normal side of a plane",
+    ("AdaCost", "duplicates_do_not_blow_up"): "a vote does not grow with distance",
+    ("LLEAdaCost", "a_wild_training_value_ranks_first"): "LLE maps a far row among its neighbours",
+    ("LLEAdaCost", "duplicates_do_not_blow_up"): "LLE maps a far row among its neighbours",
+    ("LLEAdaCost", "scores_never_fall_with_distance"): "LLE maps a far row among its neighbours",
 }
 # Another value for each parameter that shapes a fit.
 OTHER_SETTINGS = {
+    "anomaly_cost": 2,
+    "batch_size": 16,
+    "C": 0.1,
+    "C_anomaly": 0.01,
+    "capped": True,
+    "combination": "max",
+    "combine": "mean",
+    "epoch_num": 3,
+    "fast": True,
+    "full_space": False,
+    "gamma": 0.7,
+    "hidden_activation_name": "relu",
+    "hidden_neuron_list": [4, 2],
+    "lam": 0.5,
+    "loss": "absolute",
+    "lr": 0.01,
     "max_features": 1,
     "max_samples": 50,
     "method": "mean",
+    "n_clusters": 3,
+    "n_components": 1,
     "n_estimators": 7,
     "n_neighbors": 9,
+    "n_rounds": 3,
+    "n_selected_components": 1,
+    "n_steps": 20,
+    "n_views": 1,
+    "novelty_weight": 10.0,
+    "nu": 0.2,
+    "preset": "paper",
+    "probability": "share",
     "random_state": 5,
+    "reducer": "pca",
+    "scaling": "minmax",
+    "solver": "growth",
+    "sparse_share": 0.3,
     "support_fraction": 0.95,
+    "width": 0.5,
 }
-FREE_OF_UNITS = {"Auto", "ECOD", "IForest", "MCD"}
+FREE_OF_UNITS = {
+    "Auto",
+    "AutoEncoder",
+    "ECOD",
+    "IForest",
+    "KDAC",
+    "MCD",
+    "PCA",
+    "RobustAutoencoder",
+}
 
 
 def fit(method, rows, /, **parameters):
@@ -240,13 +289,18 @@ def test_the_model_does_not_share_the_input(fitted):
 
 
 def test_every_setting_changes_the_fit(method):
-    rows = np.random.default_rng(0).standard_t(2, (200, 3))
-    scores = fit(method, rows).decision_function(Q)
     assert len(set(fit(method, X[:33]).decision_function(Q))) > 25
-    for name in method().get_params().keys() - {*oddrow.Detector().get_params(), "cost"}:
-        if (method, name) != (oddrow.MCD, "random_state"):  # its starts should all find one core
-            changed = fit(method, rows, **{name: OTHER_SETTINGS[name]})
-            assert not np.array_equal(changed.decision_function(Q), scores), name
+    rows, new = np.random.default_rng(0).standard_t(2, (200, 3)), np.vstack([Q, 30 * Q])
+
+    def scores(name, **setting):
+        labels = rows[:, 0] > 1 if name == "C_anomaly" else labels_for(method, rows)
+        return quietly(method(**setting).fit, rows, labels).decision_function(new)
+
+    names = method().get_params().keys() - {*oddrow.Detector().get_params(), "cost"}
+    if method in (oddrow.MCD, oddrow.KDAC):  # their random starts should all find one answer
+        names.remove("random_state")
+    for name in names:
+        assert not np.array_equal(scores(name), scores(name, **{name: OTHER_SETTINGS[name]})), name
 
 
 def test_a_bad_setting_is_named(method):

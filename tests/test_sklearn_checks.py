@@ -34,7 +34,8 @@ def test_estimator_checks(estimator, check):
 
 
 def test_scorers_need_no_change_of_sign(method):
-    X = np.vstack([gaussian(300, 3, 0), 8 * np.sign(gaussian(9, 3, 1)) + gaussian(9, 3, 2)])
+    sides = 1 if method.needs_labels else np.sign(gaussian(9, 3, 1))
+    X = np.vstack([gaussian(300, 3, 0), 8 * sides + gaussian(9, 3, 2)])
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
     pipeline = make_pipeline(StandardScaler(), method())
     assert (

@@ -1,7 +1,5 @@
 """The default detector."""
 
-from numbers import Real
-
 import numpy as np
 
 from oddrow.auto.ensemble import Ensemble
@@ -38,9 +36,8 @@ class Auto(Detector):
         return base.ensemble, base.ensemble.blend(base.measures, rows.X[:, -1])
 
     def _check_parameters(self) -> None:
-        cost = self.cost
-        valid = cost is None or (isinstance(cost, Real) and 0 < cost < np.inf)
-        checks.check_parameter("cost", cost, valid, "a number above 0")
+        if self.cost is not None:
+            checks.check_size("cost", self.cost)
 
     def _bulk_cut(self, scorer: Ensemble | Supervised, ordered: Floats) -> float:
         if isinstance(scorer, Ensemble):

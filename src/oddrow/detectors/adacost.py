@@ -9,16 +9,14 @@ import numpy as np
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector
 from oddrow.detectors.boosting import LEAST_ERROR, TIE_BREAK, Round, boost, votes_of
-from oddrow.detectors.folds import can_fold, split_rows
+from oddrow.detectors.folds import can_fold, shared_by_copies, split_rows
 from oddrow.detectors.lle import LocallyLinearEmbedding
 from oddrow.detectors.model import map_rows
 from oddrow.detectors.reducers import ColumnScaling, PrincipalComponents
 from oddrow.detectors.svm import Hyperplane
 from oddrow.detectors.two_sided import (
     TwoSidedDetector,
-    check_ratio,
     labelled_sample,
-    shared_by_copies,
 )
 from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.hyperplane import fit_hyperplane
@@ -115,9 +113,9 @@ class AdaCost(TwoSidedDetector):
 
     def _check_parameters(self) -> None:
         checks.check_count("n_estimators", self.n_estimators)
-        check_ratio("C", self.C)
+        checks.check_ratio("C", self.C)
         if self.anomaly_cost is not None:
-            check_ratio("anomaly_cost", self.anomaly_cost)
+            checks.check_ratio("anomaly_cost", self.anomaly_cost)
 
     def _fit_reducer(self, Z: Floats, labels: Floats) -> Reducer:
         return None

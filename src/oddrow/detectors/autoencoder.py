@@ -6,7 +6,6 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector, generator
-from oddrow.detectors.model import score_rows
 from oddrow.detectors.reducers import SCALINGS, ColumnScaling
 from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.linear import squared_lengths
@@ -82,7 +81,7 @@ class AutoEncoder(Detector):
         if self.epoch_num is not None:
             checks.check_count("epoch_num", self.epoch_num)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[ReconstructionError, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[ReconstructionError, None]:
         n_rows, n_columns = rows.X.shape
         scaling = ColumnScaling.fit(rows.X, self.scaling)
         Z = scaling.transform(rows.X)
@@ -102,5 +101,4 @@ class AutoEncoder(Detector):
         for done in range(0, n_steps, _STEPS_BETWEEN_REPORTS):
             progress(f"Training the network: {done / n_steps:.0%}")
             trainer.train(Z, min(_STEPS_BETWEEN_REPORTS, n_steps - done))
-        scorer = ReconstructionError(scaling, trainer.network(), self.loss)
-        return scorer, score_rows(scorer, rows)
+        return ReconstructionError(scaling, trainer.network(), self.loss), None

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from oddrow import modelfile
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.attribution import explain_rows
-from oddrow.detectors.folds import can_fold, split_rows
+from oddrow.detectors.folds import can_fold, shared_by_copies, split_rows
 from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
 from oddrow.detectors.reasons import Explanation
 from oddrow.detectors.training import Training
@@ -57,8 +57,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
     )
     stores_rows: ClassVar[bool] = False
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[Scorer, Floats]:
-        """The fitted state, and the scores of the training rows."""
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[Scorer, Floats | None]:
+        """The fitted state, and the training rows' scores if the fit has worked them out."""
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
@@ -115,6 +115,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             scorer, scores = self._fit(rows, labels)
             if (clean or taught) and not self.leaves_own_row_out and can_fold(labels):
                 scores = self._out_of_fold_scores(rows, labels)
+            elif scores is None:
+                scores = score_rows(scorer, rows._replace(own=rows.X))
         scores = bounded(scores)
         own_cut = self._own_cut(scorer) if taught and both_kinds else None
         known = None if np.isnan(labels).all() else labels.copy()
@@ -130,7 +132,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         scores = np.empty(len(labels))
         for rest, held in split_rows(labels):
             scores[held] = score_rows(self._fit(rows.take(rest), labels[rest])[0], rows.take(held))
-        return scores
+        return shared_by_copies(rows.X, scores)
 
     def _adopt(self, inputs: Inputs, scorer: Scorer, training: Training) -> None:
         self.inputs_, self.scorer_, self.training_ = inputs, scorer, training
@@ -217,10 +219,13 @@ class Detector(BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Floats:
         """The scores of new rows. Each depends on the model and that row alone."""
-        plan, table = self.plan_, as_table(X)
         with using_threads(self.n_jobs):
-            cells = plan.read(table)
-            return score_rows(self.scorer_, self.inputs_.rows(cells)) if len(table) else np.empty(0)
+            rows = self._rows(X)
+            return score_rows(self.scorer_, rows) if len(rows.X) else np.empty(0)
+
+    def _rows(self, X: Any) -> Rows:
+        cells = self.plan_.read(as_table(X))
+        return self.inputs_.rows(cells)
 
     def predict(self, X: Any) -> Ints:
         """1 for each new row that is flagged, otherwise 0."""

@@ -20,8 +20,8 @@ def is_count(value: object, least: int = 1) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def is_share(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= 1
+def is_share(value: Any) -> bool:
+    return is_size(value) and bool(value <= 1)
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
@@ -30,6 +30,23 @@ def check_count(name: str, value: object, least: int = 1) -> None:
 
 def check_share(name: str, value: object) -> None:
     check_parameter(name, value, is_share(value), "a number above 0 and at most 1")
+
+
+def is_size(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
+
+
+def check_size(name: str, value: object) -> None:
+    check_parameter(name, value, is_size(value), "a number above 0")
+
+
+def check_ratio(name: str, value: Any) -> None:
+    valid = is_size(value) and 1e-6 <= value <= 1e6
+    check_parameter(name, value, valid, "a number from 1e-6 to 1e6")
+
+
+def check_flag(name: str, value: object) -> None:
+    check_parameter(name, value, isinstance(value, bool | np.bool_), "True or False")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.distinct import distinct_rows
 
 FOLDS = 5
 
@@ -21,3 +22,9 @@ def split_rows(labels: Floats, n_folds: int = FOLDS, seed: int = 0) -> Iterator[
     folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % n_folds
     for fold in range(n_folds):
         yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def shared_by_copies(X: Floats, scores: Floats) -> Floats:
+    """Copies of a row fall in different folds. Each gets their mean, so that they share a flag."""
+    _, counts, inverse = distinct_rows(X)
+    return np.asarray(np.bincount(inverse, scores) / counts)[inverse]

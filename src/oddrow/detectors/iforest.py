@@ -52,15 +52,14 @@ class IForest(Detector):
     def _check_parameters(self) -> None:
         checks.check_count("n_estimators", self.n_estimators)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[Isolation, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[Isolation, None]:
         n_rows, n_columns = rows.X.shape
         samples = _AUTO_SAMPLES if self.max_samples == "auto" else self.max_samples
         sizes = (
             _size("max_samples", samples, n_rows),
             _size("max_features", self.max_features, n_columns),
         )
-        scorer = Isolation.fit(rows.X, self.n_estimators, *sizes, generator(self.random_state))
-        return scorer, scorer.score(rows)
+        return Isolation.fit(rows.X, self.n_estimators, *sizes, generator(self.random_state)), None
 
 
 def _size(name: str, value: int | float | str, whole: int) -> int:

@@ -9,8 +9,7 @@ from oddrow.detectors import checks
 from oddrow.detectors.base import detector, generator
 from oddrow.detectors.boosting import balanced_weights
 from oddrow.detectors.committee import ConfidentVote, HardVote, fit_committee
-from oddrow.detectors.folds import can_fold
-from oddrow.detectors.model import map_rows, score_rows
+from oddrow.detectors.model import map_rows
 from oddrow.detectors.reducers import (
     AutoencoderCode,
     ColumnScaling,
@@ -24,7 +23,6 @@ from oddrow.kernels.linear import project, squared_lengths
 from oddrow.kernels.threads import using_threads
 from oddrow.messages import note
 from oddrow.tables.encode import Rows
-from oddrow.tables.frames import as_table
 
 _MOST_REFERENCE_ROWS = 10_000
 _FEWEST_NORMAL_ROWS = 100
@@ -108,7 +106,7 @@ class ILDBoost(TwoSidedDetector):
 
     def round_scores(self, X: Any) -> Floats:
         """For each new row, the score from each round's detector alone."""
-        scorer, rows = self._fitted(), self.inputs_.rows(self.plan_.read(as_table(X)))
+        scorer, rows = self._fitted(), self._rows(X)
         with using_threads(self.n_jobs):
             return map_rows(scorer.member_scores, rows) if len(rows.X) else np.empty((0, 3))
 
@@ -125,7 +123,7 @@ class ILDBoost(TwoSidedDetector):
     ) -> Reducer:
         return None
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[BoostedDetectors, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[BoostedDetectors, None]:
         rng, paper = generator(self.random_state), self.preset == "paper"
         scaling = ColumnScaling.fit(rows.X)
         Z = scaling.transform(rows.X)
@@ -149,10 +147,7 @@ class ILDBoost(TwoSidedDetector):
         members, vote = fit_committee(trials, self._last_round, signs, weights, paper)
         if not vote.says.any():
             note(f"{type(self).__name__}: no round did better than chance.")
-        scorer = BoostedDetectors(scaling, reducer, members, vote)
-        if can_fold(labels) and not self.leaves_own_row_out:
-            return scorer, np.zeros(len(Z))  # the base class puts left-out scores in their place
-        return scorer, score_rows(scorer, Rows(rows.X, own=rows.X))
+        return BoostedDetectors(scaling, reducer, members, vote), None
 
 
 def _normal_rows(labels: Floats) -> Ints:

@@ -9,7 +9,6 @@ from oddrow.detectors.base import Detector, detector, generator
 from oddrow.detectors.folds import FOLDS, split_rows
 from oddrow.detectors.lof import LocalOutlierFactor
 from oddrow.detectors.model import bounded, map_rows, score_rows
-from oddrow.detectors.sphere import check_flag, is_size
 from oddrow.detectors.view_factors import View, ViewFactors, partitions_in
 from oddrow.kernels import views
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
@@ -18,7 +17,6 @@ from oddrow.kernels.spread import or_one, standardised, tamed
 from oddrow.kernels.threads import using_threads
 from oddrow.messages import InputError, note, progress
 from oddrow.tables.encode import Rows
-from oddrow.tables.frames import as_table
 
 _STEPS = {"ism": views.spectral_step, "growth": views.growth_step}
 _MOST_BYTES = 2 << 30
@@ -72,12 +70,10 @@ class KDAC(Detector):
         if self.n_components is not None:
             checks.check_count("n_components", self.n_components)
         for name in ("width", "novelty_weight"):
-            value = getattr(self, name)
-            valid = is_size(value) and 1e-6 <= value <= 1e6
-            checks.check_parameter(name, value, valid, "a number from 1e-6 to 1e6")
+            checks.check_ratio(name, getattr(self, name))
         checks.check_choice("solver", self.solver, _STEPS)
         checks.check_choice("combine", self.combine, ("max", "mean"))
-        check_flag("full_space", self.full_space)
+        checks.check_flag("full_space", self.full_space)
         if self.max_samples is not None:
             checks.check_count("max_samples", self.max_samples, 2)
 
@@ -193,12 +189,6 @@ class KDAC(Detector):
     def exposing_view(self, X: Any) -> Ints:
         """As `exposing_view_`, for new rows."""
         return np.asarray(self.view_scores(X).argmax(axis=1))
-
-    def _rows(self, X: Any) -> Rows:
-        cells = self.plan_.read(as_table(X))
-        if not len(cells.numbers):
-            return Rows(np.empty((0, len(self._fitted.centre))))
-        return self.inputs_.rows(cells)
 
 
 def _refuse_if_too_large(n_rows: int) -> None:

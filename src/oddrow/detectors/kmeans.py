@@ -63,8 +63,7 @@ class KMeans(Detector):
     def _check_parameters(self) -> None:
         checks.check_count("n_clusters", self.n_clusters)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[RelativeDistance, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[RelativeDistance, None]:
         rng = generator(self.random_state)
         X = rows.X[sample_rows(len(rows.X), _MOST_ROWS, int(rng.integers(2**31)))]
-        scorer = RelativeDistance.of(lloyd(X, spread_centres(X, self.n_clusters, rng)))
-        return scorer, scorer.score(rows)
+        return RelativeDistance.of(lloyd(X, spread_centres(X, self.n_clusters, rng))), None

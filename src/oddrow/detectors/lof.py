@@ -29,16 +29,20 @@ class LocalOutlierFactor:
         index, inverse = NeighbourIndex.of(X)
         k = max(1, min(k, len(index.points) - 1))
         neighbours = index.query_own(k)
-        k_distance = np.maximum(neighbours.distances[:, -1], _SHORTEST)
-        reach = _mean_reach(neighbours, k_distance)
-        scorer = cls(index, k, k_distance, 1 / reach)
-        return scorer, scorer._factor(neighbours, reach)[inverse]
+        scorer = cls.of(index, k, neighbours)
+        return scorer, scorer.factor(neighbours, 1 / scorer.density)[inverse]
+
+    @classmethod
+    def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalOutlierFactor":
+        k_distance = np.maximum(own_neighbours.distances[:, -1], _SHORTEST)
+        reach = np.maximum(_mean_reach(own_neighbours, k_distance), _SHORTEST)
+        return cls(index, k, k_distance, 1 / reach)
 
     def score(self, rows: Rows) -> Floats:
-        neighbours = self.index.query(rows.X, self.k, rows.own)
-        return self._factor(neighbours, _mean_reach(neighbours, self.k_distance))
+        return self.factor(self.index.query(rows.X, self.k, rows.own))
 
-    def _factor(self, neighbours: Neighbours, reach: Floats) -> Floats:
+    def factor(self, neighbours: Neighbours, reach: Floats | None = None) -> Floats:
+        reach = _mean_reach(neighbours, self.k_distance) if reach is None else reach
         return reach * neighbours.mean(self.density.take(neighbours.indices))
 
 

@@ -63,9 +63,10 @@ class Inputs:
         def encode(some: slice) -> Rows:
             return encoding.rows(encoding.evidence(cells.take(some), training))
 
-        parts = map_blocks(encode, len(cells.numbers), block_rows(len(encoding.widths)))
-        if len(parts) == 1:
-            return parts[0]
+        block = block_rows(len(encoding.widths))
+        if len(cells.numbers) <= block:
+            return encode(slice(None))
+        parts = map_blocks(encode, len(cells.numbers), block)
         codes = cells.codes if encoding.levels else None
         rows = parts[0]._replace(X=np.concatenate([part.X for part in parts]), codes=codes)
         if all(part.gaps is None for part in parts):

@@ -5,7 +5,6 @@ import numpy as np
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector
 from oddrow.detectors.mcd import Mahalanobis
-from oddrow.detectors.model import score_rows
 from oddrow.detectors.reducers import ColumnScaling, count_holding, principal_axes
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import note
@@ -36,7 +35,7 @@ class PCA(Detector):
         if self.n_selected_components is not None:
             checks.check_count("n_selected_components", self.n_selected_components)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[Mahalanobis, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[Mahalanobis, None]:
         scaling = ColumnScaling.fit(rows.X, "z")
         mean, variances, axes = principal_axes(scaling.transform(rows.X))
         kept = self._count_kept(variances, len(rows.X))
@@ -44,8 +43,9 @@ class PCA(Detector):
             variances[kept:] = variances[kept:].mean()
         whitening = axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
         selected = whitening[:, -(self.n_selected_components or len(variances)) :]
-        scorer = Mahalanobis(scaling.centre, scaling.scale, mean, np.ascontiguousarray(selected))
-        return scorer, score_rows(scorer, rows)
+        return Mahalanobis(
+            scaling.centre, scaling.scale, mean, np.ascontiguousarray(selected)
+        ), None
 
     def _count_kept(self, variances: Floats, n_rows: int) -> int:
         if (wanted := self.n_components) is not None:

@@ -5,7 +5,6 @@ Rounds alternate between training on L and shrinking what is left over into S.
 """
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import cast
 
 import numpy as np
@@ -18,7 +17,7 @@ from oddrow.detectors.autoencoder import (
     narrowing,
 )
 from oddrow.detectors.base import Detector, detector, generator
-from oddrow.detectors.model import map_rows, score_rows
+from oddrow.detectors.model import map_rows
 from oddrow.detectors.reducers import ColumnScaling
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.linear import squared_lengths
@@ -84,17 +83,15 @@ class RobustAutoencoder(Detector):
     stores_rows = True  # as S, for the oddest
 
     def _check_parameters(self) -> None:
-        lam = self.lam
-        valid = lam is None or (isinstance(lam, Real) and lam is not True and 0 < lam < np.inf)
-        checks.check_parameter("lam", lam, valid, "a number above 0")
+        if self.lam is not None:
+            checks.check_size("lam", self.lam)
         checks.check_share("sparse_share", self.sparse_share)
         checks.check_count("n_rounds", self.n_rounds)
         checks.check_count("n_steps", self.n_steps)
         check_network(self.hidden_neuron_list, self.batch_size, self.lr, self.scaling)
-        valid = isinstance(self.capped, bool | np.bool_)
-        checks.check_parameter("capped", self.capped, valid, "True or False")
+        checks.check_flag("capped", self.capped)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[SparseSplit, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[SparseSplit, None]:
         n_rows, n_columns = rows.X.shape
         scaling = ColumnScaling.fit(rows.X, self.scaling)
         Z = scaling.transform(rows.X)
@@ -122,16 +119,15 @@ class RobustAutoencoder(Detector):
                 f"aside; about {self._lam_for_share(residuals):.3g} would suit these rows."
             )
         error = ReconstructionError(scaling, trainer.network(), "squared")
-        scorer = SparseSplit(error, lam, bool(self.capped), sparse_rows, sparse_values)
-        return scorer, score_rows(scorer, rows)
+        return SparseSplit(error, lam, bool(self.capped), sparse_rows, sparse_values), None
 
     def _lam_for_share(self, residuals: Floats) -> float:
         return float(np.quantile(np.sqrt(squared_lengths(residuals)), 1 - self.sparse_share))
 
-    def _bulk_cut(self, ordered: Floats) -> float:
+    def _bulk_cut(self, scorer: object, ordered: Floats) -> float:
         if self.capped and ordered[-2] == ordered[-1]:
             return float(np.nextafter(ordered[-1], -np.inf))
-        return super()._bulk_cut(ordered)
+        return super()._bulk_cut(scorer, ordered)
 
     @property
     def S_(self) -> Floats:

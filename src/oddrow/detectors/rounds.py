@@ -8,7 +8,7 @@ import numpy as np
 
 from oddrow.detectors.iforest import Isolation
 from oddrow.detectors.kmeans import RelativeDistance
-from oddrow.detectors.lof import _SHORTEST, LocalOutlierFactor, _mean_reach
+from oddrow.detectors.lof import LocalOutlierFactor
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.kernels.kmeans import lloyd
 from oddrow.kernels.neighbours import NeighbourIndex, Neighbours
@@ -81,10 +81,8 @@ class Trials:
     def outlier_factors(self) -> Candidates:
         for k in sorted({min(k, self._most) for k in _NEIGHBOURS}):
             own, judged = (_nearest(found, k) for found in self._neighbours)
-            k_distance = np.maximum(own.distances[:, -1], _SHORTEST)
-            reach = np.maximum(_mean_reach(own, k_distance), _SHORTEST)
-            factor = LocalOutlierFactor(self._index, k, k_distance, 1 / reach)
-            yield factor, factor._factor(judged, _mean_reach(judged, k_distance))
+            lof = LocalOutlierFactor.of(self._index, k, own)
+            yield lof, lof.factor(judged)
 
     def clusterings(self, trusted: Bools) -> Candidates:
         """K-means, from centres drawn among these judged rows."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.base import Detector, detector
-from oddrow.detectors.model import score_rows
 from oddrow.kernels import smo
 from oddrow.kernels.arrays import Bools, Floats, Ints, Singles, require, sample_rows
 from oddrow.kernels.distinct import distinct_rows
@@ -98,13 +97,13 @@ class SphereDetector(Detector):
 
     def _check_parameters(self) -> None:
         gamma = self.gamma
-        valid = gamma is None or is_size(gamma) or str(gamma) in ("auto", "scale")
+        valid = gamma is None or checks.is_size(gamma) or str(gamma) in ("auto", "scale")
         checks.check_parameter("gamma", gamma, valid, "a number above 0, 'auto', 'scale' or None")
-        check_flag("fast", self.fast)
+        checks.check_flag("fast", self.fast)
         if self.max_samples is not None:
             checks.check_count("max_samples", self.max_samples, 2)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[KernelSphere, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[KernelSphere, None]:
         sample = self._sample(rows.X, labels)
         centre = tamed(sample.X[~sample.odd])[0]
         scale = self._scale(sample)
@@ -126,8 +125,7 @@ class SphereDetector(Detector):
             share = float(np.mean(found.heights[inverse[~sample.odd]] >= level))
             support = _pre_image(points, found), np.ones(1), np.ones(1, np.int64)
             level = _level_of_ball(support[0], Z[~sample.odd], share)
-        scorer = KernelSphere(centre, scale, *support, level, sample.is_taught)
-        return scorer, score_rows(scorer, rows._replace(own=rows.X))
+        return KernelSphere(centre, scale, *support, level, sample.is_taught), None
 
     def _sample(self, X: Floats, labels: Floats) -> Sample:
         odd = (labels == 1) & self.learns_from_labels
@@ -153,18 +151,9 @@ class SphereDetector(Detector):
     def _own_cut(self, scorer: KernelSphere) -> float | None:
         return 0.0 if scorer.is_cut else None
 
-    def _bulk_cut(self, ordered: Floats) -> float:
+    def _bulk_cut(self, scorer: object, ordered: Floats) -> float:
         lowest = float(ordered[0])
         return max(0.0, lowest + thresholds.bulk_cut_of_sizes(ordered - lowest, self.tail_power))
-
-
-def check_flag(name: str, value: object) -> None:
-    checks.check_parameter(name, value, isinstance(value, bool | np.bool_), "True or False")
-
-
-def is_size(value: object) -> bool:
-    number = isinstance(value, int | float | np.integer | np.floating) and value is not True
-    return number and 0 < float(value) < np.inf  # type: ignore[arg-type]
 
 
 def spread(deviations: Floats) -> float:

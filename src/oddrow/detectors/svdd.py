@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector
-from oddrow.detectors.sphere import Sample, SphereDetector, is_size, spread
+from oddrow.detectors.sphere import Sample, SphereDetector, spread
 from oddrow.kernels.arrays import Floats, Singles
 from oddrow.kernels.spread import tamed
 from oddrow.messages import InputError, note
@@ -35,7 +35,9 @@ class WeightedSphere(SphereDetector):
         super()._check_parameters()
         if self.nu is not None:
             checks.check_share("nu", self.nu)
-        checks.check_parameter("C", self.C, self.C is None or is_size(self.C), "a number above 0")
+        checks.check_parameter(
+            "C", self.C, self.C is None or checks.is_size(self.C), "a number above 0"
+        )
         if self.nu is not None and self.C is not None:
             raise InputError("nu and C both set the penalty for a normal row outside; give one.")
 
@@ -80,7 +82,7 @@ class SVDD(WeightedSphere):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        valid = is_size(self.C_anomaly) or self.C_anomaly == 0
+        valid = checks.is_size(self.C_anomaly) or self.C_anomaly == 0
         checks.check_parameter("C_anomaly", self.C_anomaly, valid, "a number, 0 or more")
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrow.detectors import checks
 from oddrow.detectors.base import detector
 from oddrow.detectors.reducers import ColumnScaling
-from oddrow.detectors.two_sided import TwoSidedDetector, check_ratio, labelled_sample
+from oddrow.detectors.two_sided import TwoSidedDetector, labelled_sample
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.hyperplane import fit_hyperplane
 from oddrow.kernels.linear import project
@@ -44,12 +45,11 @@ class SVM(TwoSidedDetector):
     leaves_own_row_out = False
 
     def _check_parameters(self) -> None:
-        check_ratio("C", self.C)
+        checks.check_ratio("C", self.C)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[Margin, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[Margin, None]:
         scaling = ColumnScaling.fit(rows.X)
         chosen, signs, stands_for = labelled_sample(labels)
         penalties = self.C * stands_for / np.mean(stands_for)
         plane = Hyperplane(*fit_hyperplane(scaling.transform(rows.X[chosen]), signs, penalties))
-        scorer = Margin(scaling, plane)
-        return scorer, scorer.score(rows)
+        return Margin(scaling, plane), None

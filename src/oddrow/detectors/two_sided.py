@@ -1,14 +1,9 @@
 """What the methods that learn a cut between both classes have in common."""
 
-from numbers import Real
-
 import numpy as np
 
-from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
-from oddrow.kernels.distinct import distinct_rows
-from oddrow.tables.encode import Rows
 
 _MOST_ROWS = 20_000
 
@@ -22,22 +17,8 @@ class TwoSidedDetector(Detector):
     def _own_cut(self, scorer: object) -> float:
         return 0.0
 
-    def _bulk_cut(self, ordered: Floats) -> float:
+    def _bulk_cut(self, scorer: object, ordered: Floats) -> float:
         return 0.0
-
-    def _out_of_fold_scores(self, rows: Rows, labels: Floats) -> Floats:
-        return shared_by_copies(rows.X, super()._out_of_fold_scores(rows, labels))
-
-
-def shared_by_copies(X: Floats, scores: Floats) -> Floats:
-    """Copies of a row fall in different folds. Each gets their mean, so that they share a flag."""
-    _, counts, inverse = distinct_rows(X)
-    return np.asarray(np.bincount(inverse, scores) / counts)[inverse]
-
-
-def check_ratio(name: str, value: object) -> None:
-    valid = isinstance(value, Real) and not isinstance(value, bool) and 1e-9 <= float(value) <= 1e9
-    checks.check_parameter(name, value, valid, "a number from 1e-9 to 1e9")
 
 
 def sample_by_label(labels: Floats, limit: int, seed: int = 0) -> Ints:
