@@ -43,3 +43,25 @@ def broken_relation(rng, n_rows=2000, n_columns=8, n_odd=20):
 
 
 KINDS = (far_rows, far_clump, beside_dense_cluster, broken_relation)
+
+
+def all_kinds(rng, wanted, n_rows=2000, n_odd=20):
+    """One table with several of the KINDS, by number. Returns X and each row's kind, or -1."""
+
+    def ordinary(count, dense):
+        X = rng.standard_normal((count, 6))
+        X[:, 1] = X[:, 0] + 0.1 * X[:, 1]
+        return 0.1 * X if dense else 8 + 1.5 * X
+
+    broken = ordinary(n_odd, dense=False)
+    broken[:, :2] = 8 + np.outer(rng.choice([-1, 1], n_odd) * rng.uniform(0.8, 1.8, n_odd), [1, -1])
+    odd = (
+        8 + 16 * _directions(rng, n_odd, 6),
+        8 + 16 * _directions(rng, 1, 6) + 0.05 * rng.standard_normal((n_odd, 6)),
+        _directions(rng, n_odd, 6),
+        broken,
+    )
+    X = np.vstack(
+        [ordinary(n_rows // 2, True), ordinary(n_rows // 2, False), *(odd[k] for k in wanted)]
+    )
+    return X, np.repeat([-1, *wanted], [n_rows, *[n_odd] * len(wanted)])

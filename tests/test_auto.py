@@ -130,3 +130,8 @@ def test_intrusions_are_found_after_normal_traffic(data, tmp_path):
     )
     assert roc_auc_score(attack, result.scores) >= 0.97
     assert result.flags[np.logical_not(attack)].mean() < 0.015
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_common_category_is_not_flagged_as_a_whole(seed):
+    assert Auto(random_state=seed).fit(make_expenses(seed)[0]).labels_.sum() < 20

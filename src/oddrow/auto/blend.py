@@ -13,7 +13,7 @@ from oddrow.kernels.spread import or_one
 _WITH_FEW = np.array([4, 2, 1, 2, 1.2])
 _WITH_MANY = np.array([3, 4, 1.5, 1.5, 0])
 _ANOMALIES_FOR_HALF = 30
-_FEWEST_TO_WEIGH = 30
+_FEWEST_TO_WEIGH = 25
 _PENALTY = 10.0
 
 
@@ -29,17 +29,29 @@ class Blend:
     handicap: float
 
     @classmethod
-    def fit(cls, held_out: Floats, others: Ints, anomalies: Ints) -> "Blend":
-        count, spread = len(anomalies), or_one(held_out.std(axis=0))
-        progress = count / (count + _ANOMALIES_FOR_HALF)
+    def usual(cls, held_out: Floats, n_anomalies: int) -> "Blend":
+        """The weights that suit this many known anomalies on most tables."""
+        progress = n_anomalies / (n_anomalies + _ANOMALIES_FOR_HALF)
         weights = (1 - progress) * _WITH_FEW + progress * _WITH_MANY
-        weights[-1] *= 1 + 3 / count**2  # one or two anomalies say little about the rest
-        votes = (held_out - held_out.mean(axis=0)) / spread
-        if count >= _FEWEST_TO_WEIGH:
-            weights = _cross_validated(weights, votes[anomalies], votes[others])
-        summed, alone = weights / or_one((votes @ weights).std()), np.eye(len(weights))[-1]
-        both = np.column_stack([summed, alone]) / spread[:, None]
-        return cls(held_out.mean(axis=0), both, handicap=2 + 2.5 * progress)
+        weights[-1] *= 1 + 3 / n_anomalies**2  # one or two anomalies say little about the rest
+        return cls._of(held_out, weights, handicap=2 + 2.5 * progress)
+
+    def learnt(self, held_out: Floats, others: Ints, anomalies: Ints) -> "Blend":
+        """With enough anomalies, move towards the weights that best predict their labels."""
+        if len(anomalies) < _FEWEST_TO_WEIGH:
+            return self
+        spread = or_one(held_out.std(axis=0))
+        votes = (held_out - self.centre) / spread
+        weights = _cross_validated(self.weights[:, 0] * spread, votes[anomalies], votes[others])
+        return self._of(held_out, weights, self.handicap)
+
+    @classmethod
+    def _of(cls, held_out: Floats, weights: Floats, handicap: float) -> "Blend":
+        """From weights of standardised votes. The sum is standardised too."""
+        centre, spread = held_out.mean(axis=0), or_one(held_out.std(axis=0))
+        summed = weights / or_one(((held_out - centre) / spread @ weights).std())
+        both = np.column_stack([summed, np.eye(len(weights))[-1]])
+        return cls(centre, both / spread[:, None], handicap)
 
     def score(self, votes: Floats) -> Floats:
         summed, alone = project(votes - self.centre, self.weights).T

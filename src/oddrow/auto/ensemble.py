@@ -7,10 +7,12 @@ import numpy as np
 from oddrow.auto.neighbourhood import LocalRemoteness, Remoteness, Residual
 from oddrow.auto.relations import Relations
 from oddrow.auto.scaling import Scaling
+from oddrow.detectors.model import map_rows
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.forest import Forest
 from oddrow.kernels.linear import project
-from oddrow.kernels.spread import squashed
+from oddrow.kernels.spread import mean_deviation, squashed, tamed
 from oddrow.tables.encode import Rows
 
 _SHARPNESS = 3.0
@@ -44,6 +46,22 @@ def measure(views: list[View], rows: Rows) -> Floats:
         scaled = view.scaling.apply(rows)
         measures += [column for member in view.members for column in member.measure(scaled)]
     return np.column_stack(measures)
+
+
+def own_measures(views: list[View], rows: Rows) -> Floats:
+    """Measure each distinct training row once, leaving it out of its own neighbours."""
+    width = rows.X.shape[1]
+    joined, _, inverse = distinct_rows(
+        rows.X if rows.gaps is None else np.hstack([rows.X, rows.gaps])
+    )
+    X = joined[:, :width]
+    distinct = Rows(X, None if rows.gaps is None else joined[:, width:] > 0, own=X)
+    return map_rows(lambda some: measure(views, some), distinct)[inverse]
+
+
+def scale_of(measures: Floats) -> tuple[Floats, Floats]:
+    centre, deviations = tamed(measures)
+    return centre, mean_deviation(deviations)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from oddrow.auto.assembly import fit_ensemble
 from oddrow.auto.ensemble import Ensemble
-from oddrow.auto.recipes import fit_ensemble
 from oddrow.auto.supervised import Supervised, fit_supervised
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.base import Detector, detector, generator

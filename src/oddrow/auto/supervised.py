@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddrow.auto.assembly import Fitted
 from oddrow.auto.blend import Blend
 from oddrow.auto.classifiers import NAMES, Classifiers, Lesson
 from oddrow.auto.clues import Clues
 from oddrow.auto.ensemble import Ensemble, measure
-from oddrow.auto.recipes import Fitted
 from oddrow.detectors.folds import FOLDS, split_rows
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.threads import map_blocks
@@ -26,9 +26,14 @@ class Supervised:
     blend: Blend
 
     def score(self, rows: Rows) -> Floats:
+        return self.blend.score(self.votes(rows))
+
+    def votes(self, rows: Rows) -> Floats:
+        """The classifiers' votes, and then the ensemble's score."""
         opinions = self.ensemble.as_clues(measure(self.ensemble.views, rows), rows.X[:, -1])
-        votes = self.classifiers.votes(self.clues.read(rows, opinions))
-        return self.blend.score(np.column_stack([votes, opinions[:, -1]]))
+        return np.column_stack(
+            [self.classifiers.votes(self.clues.read(rows, opinions)), opinions[:, -1]]
+        )
 
 
 def fit_supervised(
@@ -48,10 +53,16 @@ def fit_supervised(
     held_out = np.column_stack([sum(votes for _, _, votes in fits), opinions[taught, -1]])
     if len(anomalies) == 1:  # no fit can both learn from it and hold it out
         held_out[anomalies, :-1] = held_out[others, :-1].mean(axis=0)
-    blend = Blend.fit(held_out, others, anomalies)
+    usual = Blend.usual(held_out, len(anomalies))
+    blend = usual.learnt(held_out, others, anomalies)
     model = Supervised(base.ensemble, clues, classifiers, blend)
     scores = np.empty(len(labels))
-    scores[taught] = blend.score(held_out)
+    for fold in range(1, FOLDS + 1):  # the weights, too, are learnt without the row
+        held = school.fold_of == fold
+        weights = usual.learnt(
+            held_out, school.without(fold, others), school.without(fold, anomalies)
+        )
+        scores[taught[held]] = weights.score(held_out[held])
     if len(taught) < len(labels):
         rest = np.setdiff1d(np.arange(len(labels)), taught)
 
@@ -92,7 +103,7 @@ class _School:
 
     def fit(self, fold: int, others: Ints, anomalies: Ints) -> tuple[Clues, Classifiers, Floats]:
         """Also returns the votes on the fold's rows, and zeros for the rest. Fold 0 is empty."""
-        others, anomalies = (self._without(fold, rows) for rows in (others, anomalies))
+        others, anomalies = (self.without(fold, rows) for rows in (others, anomalies))
         clues, matrix = self.clues.with_records(self.rows, others, anomalies), self.matrix
         if clues.records:  # a row's own label must not reach the record of its category
             matrix, first = matrix.copy(), self.rows.X.shape[1]
@@ -108,6 +119,6 @@ class _School:
             votes[held] = classifiers.votes(matrix[held])
         return clues, classifiers, votes
 
-    def _without(self, fold: int, rows: Ints) -> Ints:
+    def without(self, fold: int, rows: Ints) -> Ints:
         kept = rows[self.fold_of[rows] != fold]
         return kept if len(kept) else rows

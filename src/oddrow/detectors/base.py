@@ -98,10 +98,10 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             bool((labels == 0).all()),
             bool((labels == 0).any() & (labels == 1).any()),
         )
-        if (labels == 1).all():
-            raise InputError("All labels are of one class, anomaly; add normal or unknown rows.")
         if self.needs_labels and not both_kinds:
             checks.refuse_labels(type(self).__name__, labels)
+        if (labels == 1).all():
+            raise InputError("All labels are of one class, anomaly; add normal or unknown rows.")
         taught = (self.needs_labels or self.learns_from_labels) and bool((labels == 1).any())
         with using_threads(self.n_jobs), one_blas_thread():
             cells = plan.read(table)

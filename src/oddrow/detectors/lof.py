@@ -30,7 +30,7 @@ class LocalOutlierFactor:
         k = max(1, min(k, len(index.points) - 1))
         neighbours = index.query_own(k)
         scorer = cls.of(index, k, neighbours)
-        return scorer, scorer.factor(neighbours, 1 / scorer.density)[inverse]
+        return scorer, scorer.factor(neighbours)[inverse]
 
     @classmethod
     def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalOutlierFactor":
@@ -41,8 +41,8 @@ class LocalOutlierFactor:
     def score(self, rows: Rows) -> Floats:
         return self.factor(self.index.query(rows.X, self.k, rows.own))
 
-    def factor(self, neighbours: Neighbours, reach: Floats | None = None) -> Floats:
-        reach = _mean_reach(neighbours, self.k_distance) if reach is None else reach
+    def factor(self, neighbours: Neighbours) -> Floats:
+        reach = _mean_reach(neighbours, self.k_distance)
         return reach * neighbours.mean(self.density.take(neighbours.indices))
 
 

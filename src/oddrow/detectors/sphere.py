@@ -129,8 +129,6 @@ class SphereDetector(Detector):
 
     def _sample(self, X: Floats, labels: Floats) -> Sample:
         odd = (labels == 1) & self.learns_from_labels
-        if odd.all():
-            checks.refuse_labels(type(self).__name__, labels)
         kinds = [np.flatnonzero(~odd), np.flatnonzero(odd & self.uses_anomalies)]
         limit = self.max_samples or len(X)
         drawn = [kind[sample_rows(len(kind), limit)] for kind in kinds]

@@ -6,7 +6,7 @@ from oddrow.kernels.arrays import Floats
 
 _NEAR, _FAR = 2.0, 3.0  # fences, in steps from the median to the 90th percentile
 _DOUBTFUL_SHARE = 0.008
-_MOST_OUTLIERS = 0.35
+_MOST_OUTLIERS = 0.25
 _FEWEST_ANOMALIES, _FEWEST_NORMALS = 5, 20
 _FEWEST_PAST_A_VALLEY = 10
 

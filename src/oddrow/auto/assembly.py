@@ -1,0 +1,123 @@
+"""From the recipes and what is known of the rows to one ensemble."""
+
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrow.auto.ensemble import (
+    Ensemble,
+    View,
+    measure,
+    own_measures,
+    scale_of,
+    soft_maximum,
+)
+from oddrow.auto.recipes import HANDICAPS, Part, for_normal_rows, without_labels
+from oddrow.detectors.folds import split_rows
+from oddrow.detectors.model import map_rows
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.threads import map_blocks
+from oddrow.tables.encode import SURPRISE_UNIT, Rows
+
+_SAMPLE = 10_000
+_CLEAN_REFERENCE = 8192
+_FEWEST_NORMALS, _NORMALS_FOR_HALF = 10, 20
+# Surprise in nats, and the opinion that it counts as: 1 row in 100 is 4.6, 1 in 1,000 is 6.9.
+_SURPRISE_KNOTS = np.array([[0, 3, 4.6, 6.9, 9.2, 50], [-2, 0.3, 1.4, 2.8, 3.6, 6]])
+
+
+class Fitted(NamedTuple):
+    ensemble: Ensemble
+    measures: Floats  # of the training rows, each left out of its own neighbours
+    trust_in_normals: float  # from 0 to 1: how far the known normal rows stand for all
+
+
+def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted:
+    """Known normal rows take over from the central core as they grow in number."""
+    order, normal = rng.permutation(len(labels)), labels == 0
+    blind: list[Part] = []
+    informed: list[Part] = []
+    trust = 0.0
+    if rows.X.shape[1] > 1:
+        if not normal.all():
+            sample = order[:_SAMPLE]
+            blind, remoteness = without_labels(rows.take(sample), normal[sample], rng)
+            trust = _trust_in_normals(remoteness, labels[sample], int(normal.sum()))
+        reference = order[normal[order]][: _CLEAN_REFERENCE // (2 if blind else 1)]
+        if trust or not blind:
+            informed = for_normal_rows(rows.take(reference), alone=not blind)
+    parts = blind + informed
+    views = _views(parts)
+    opinions = list(dict.fromkeys(part.opinion for part in parts if part.opinion))
+    weights = [
+        [
+            w * (trust if part.opinion is None else (1 - trust) * (part.opinion == name))
+            for name in opinions
+        ]
+        for part in parts
+        for w in part.weights
+    ]
+    if informed and (labels == 1).any():
+        measures = np.hstack(
+            [own_measures(_views(blind), rows), _cross_fitted(rows, labels, reference)]
+        )
+    else:
+        measures = own_measures(views, rows)
+    ensemble = Ensemble(
+        views,
+        *scale_of(measures),
+        np.array(weights, np.float64).reshape(measures.shape[1], len(opinions)),
+        np.array([(1 - trust) * HANDICAPS.get(name, 0.0) for name in opinions]),
+        _SURPRISE_KNOTS,
+    )
+    others = soft_maximum(ensemble.opinions(measures)) if normal.all() and parts else None
+    knots = _surprise_knots(rows.X[:, -1], others)
+    return Fitted(replace(ensemble, surprise_knots=knots), measures, trust)
+
+
+def _views(parts: list[Part]) -> list[View]:
+    groups = (list(same) for _, same in groupby(parts, lambda part: id(part.scaling)))
+    return [View(group[0].scaling, [part.member for part in group]) for group in groups]
+
+
+def _cross_fitted(rows: Rows, labels: Floats, reference: Ints) -> Floats:
+    """Measure each fold against the other folds' normal rows.
+
+    Leaving one row out leaves a trace of its having been in the reference, and so of its label,
+    which classifiers would find.
+    """
+    folds = [held for _, held in split_rows(labels)]
+
+    def measure_fold(one: slice) -> Floats:
+        held = folds[one.start]
+        views = _views(for_normal_rows(rows.take(reference[~np.isin(reference, held)]), False))
+        return map_rows(lambda some: measure(views, some), rows.take(held))
+
+    return np.concatenate(map_blocks(measure_fold, len(folds), 1))[
+        np.argsort(np.concatenate(folds))
+    ]
+
+
+def _trust_in_normals(remoteness: Floats, labels: Floats, n_normal: int) -> float:
+    """0 if they are few, or remote as if from the top of a ranking; near 1 if many and typical."""
+    normal, unknown = labels == 0, np.isnan(labels)
+    if n_normal < _FEWEST_NORMALS:
+        return 0.0
+    if normal.any() and unknown.sum() > normal.sum():
+        places = np.sort(remoteness[unknown]).searchsorted(remoteness[normal]) / unknown.sum()
+        if places.mean() > 0.75:
+            return 0.0
+    return n_normal / (n_normal + _NORMALS_FOR_HALF * min(1, (~normal).mean() * 10))
+
+
+def _surprise_knots(surprise: Floats, normal_scores: Floats | None) -> Floats:
+    nats, opinions = _SURPRISE_KNOTS
+    if normal_scores is not None:
+        # A value as rare as 1 in m counts at least as much as the oddest of m normal rows.
+        as_rare = np.quantile(normal_scores, 1 - np.exp(-nats))
+        opinions = opinions + np.maximum.accumulate(np.maximum(as_rare - opinions, 0) * (nats > 4))
+    # Among many categories every row has some rare value, and only the excess counts.
+    excess = max(0, SURPRISE_UNIT * float(np.quantile(surprise, 0.9)) - np.log(10))
+    return np.array([(nats + excess * (nats > 0)) / SURPRISE_UNIT, opinions])
