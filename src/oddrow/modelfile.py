@@ -25,7 +25,7 @@ _MANIFEST = "manifest.json"
 
 
 def write(path: Path, contents: dict[str, Any]) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         stored: dict[int, str] = {}
 
         def plain(value: Any) -> Any:
@@ -41,7 +41,7 @@ def write(path: Path, contents: dict[str, Any]) -> None:
             return stored[id(value)]
 
         manifest = {"format": "oddrow", "version": FORMAT_VERSION} | contents
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, default=plain, indent=1))
+        archive.writestr(_MANIFEST, json.dumps(manifest, default=plain, indent=1))
 
 
 @dataclasses.dataclass

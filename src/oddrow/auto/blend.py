@@ -10,7 +10,7 @@ from oddrow.kernels.linear import project
 from oddrow.kernels.spread import or_one
 
 # The say of each vote and then of the ensemble, with few known anomalies and with many.
-_WITH_FEW = np.array([4, 2, 1, 2, 1.2])
+_WITH_FEW = np.array([5, 1.5, 0.5, 2.5, 1.5])
 _WITH_MANY = np.array([3, 4, 1.5, 1.5, 0])
 _ANOMALIES_FOR_HALF = 30
 _FEWEST_TO_WEIGH = 25

@@ -78,7 +78,13 @@ class Classifiers:
         # With few other rows in each tree, hidden anomalies among them seldom mislead it.
         n_others = int(np.clip(6 * count, 25, 4000))
         depth = min(11, n_others.bit_length() + 1)
-        growth = Growth(int(effort * (400 if depth < 9 else 200)), depth, n_cuts, 1500, n_others)
+        growth = Growth(
+            int(effort * (800 if depth < 7 else 400 if depth < 9 else 200)),
+            depth,
+            n_cuts,
+            1500,
+            n_others,
+        )
         extra_trees, gains = grow_class_trees(by_column, *classes, growth, seed)
         growth = Growth(
             n_trees=int(300 * effort),
