@@ -77,9 +77,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--published", action="store_true", help="add methods, on one seed")
+    parser.add_argument("--setting", action="append", choices=SETTINGS)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    for setting in PUBLISHED if options.published else SETTINGS:
+    for setting in options.setting or (PUBLISHED if options.published else SETTINGS):
         results = defaultdict(list)
         for path in sorted(options.folder.glob("*.npz")):
             for seed in SEEDS[:1] if options.published else SEEDS:

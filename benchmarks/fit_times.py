@@ -46,6 +46,12 @@ def seconds_and_memory(name):
 
 def main():
     warnings.simplefilter("ignore")
+    # First, because a child process inherits the peak memory of its parent.
+    names = "AEAdaBoost", "RobustAutoencoder", "LLEAdaCost", "DEPSVDD", "KDAC"
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        rows = dict(zip(names, pool.map(seconds_and_memory, names), strict=True))
+    print_table("100,000 x 30, all labels", ["Seconds", "Peak MB of the process"], rows)
+
     rows = {}
     for n_rows in (10_000, 100_000):
         X, levels = table(n_rows)
@@ -60,11 +66,6 @@ def main():
     fits = (partial(peer.fit, X, levels[name] == 1) for name in ("5 labels", "all labels"))
     rows["CatBoost, 10,000 x 30"] = ["", "", *(seconds(fit, 1) for fit in fits)]
     print_table("Seconds", list(levels), rows)
-
-    names = "AEAdaBoost", "RobustAutoencoder", "LLEAdaCost", "DEPSVDD", "KDAC"
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        rows = dict(zip(names, pool.map(seconds_and_memory, names), strict=True))
-    print_table("100,000 x 30, all labels", ["Seconds", "Peak MB of the process"], rows)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from oddrow.messages import InputError, note
 
 _USUAL_C = 1.3
 _USUAL_NU = 0.5
+_ROWS_FOR_USUAL_C = 500
 _MANY_ROWS = 4096
 _LEAST_WEIGHT = 1e-6
 _SPARE_ROOM = 1.05
@@ -60,6 +61,11 @@ class WeightedSphere(SphereDetector):
                 note(
                     f"{type(self).__name__}: C allows no sphere, so it was raised to {penalty:.3g}."
                 )
+            if (
+                self.C is None
+            ):  # among many overlapping rows, a near-hard margin settles very slowly
+                softer = min(1, _ROWS_FOR_USUAL_C / sample.stands_for.sum())
+                bounds *= max(softer, min(1, _SPARE_ROOM / (penalty * total)))
         bounds[normal] *= penalty
         return bounds
 

@@ -16,7 +16,7 @@ from oddrow.messages import progress
 
 CACHE_BYTES = 32 << 20
 _PROBES = 256
-_STEPS_PER_ROW = 100
+_STEPS_PER_ROW = 20
 _FEWEST_STEPS = 100_000
 _ROUND = 200  # steps between looks for rows to set aside
 _WORTH_SHRINKING = 0.7
