@@ -20,7 +20,7 @@ _MOST_REASONS = 3
 _WEAKEST_REASON = 0.2  # of the strongest
 
 
-def explain_rows(inputs: Inputs, scorer: Scorer, table: Table) -> list[Explanation]:
+def explain_rows(inputs: Inputs, scorer: Scorer, table: Table, taught: bool) -> list[Explanation]:
     frame, cells = inputs.plan.matched(table), inputs.plan.read(table)
     if not frame.height:
         return []
@@ -35,7 +35,7 @@ def explain_rows(inputs: Inputs, scorer: Scorer, table: Table) -> list[Explanati
 
     block = max(16, block_rows(len(inputs.plan.fields)) // _MOST_SUSPECTS)
     drivers = [row for rows in map_blocks(attribute, n_distinct, block) for row in rows]
-    wording = Wording(inputs.plan, inputs.usual, frame, cells)
+    wording = Wording(inputs.plan, inputs.usual, frame, cells, taught)
     return [wording.explanation(row, drivers[first]) for row, first in enumerate(inverse.tolist())]
 
 

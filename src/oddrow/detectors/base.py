@@ -102,7 +102,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             checks.refuse_labels(type(self).__name__, labels)
         if (labels == 1).all():
             raise InputError("All labels are of one class, anomaly; add normal or unknown rows.")
-        taught = (self.needs_labels or self.learns_from_labels) and bool((labels == 1).any())
+        taught = self._learns_from(labels)
         with using_threads(self.n_jobs), one_blas_thread():
             cells = plan.read(table)
             progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
@@ -127,6 +127,10 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         )
         self._note_what_the_cut_gives()
         return self
+
+    def _learns_from(self, labels: Floats | None) -> bool:
+        able = self.needs_labels or self.learns_from_labels
+        return able and labels is not None and bool((labels == 1).any())
 
     def _out_of_fold_scores(self, rows: Rows, labels: Floats) -> Floats:
         scores = np.empty(len(labels))
@@ -243,7 +247,9 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         """For each row, the columns that drive its score, with their values and usual ranges."""
         self._require_fit()
         with using_threads(self.n_jobs):
-            return explain_rows(self.inputs_, self.scorer_, as_table(X))
+            return explain_rows(
+                self.inputs_, self.scorer_, as_table(X), self._learns_from(self.training_.labels)
+            )
 
     def save(self, path: PathLike) -> None:
         """Write a model file, which `oddrow.load` opens."""

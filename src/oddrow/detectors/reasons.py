@@ -12,7 +12,6 @@ from oddrow.tables.plan import Cells, Plan
 
 _LONGEST_VALUE = 40
 _RARE_SHARE = 0.05
-_MISMATCH = "does not fit the rest of the row"
 
 
 @dataclass(frozen=True)
@@ -39,16 +38,20 @@ class Explanation:
 class Wording:
     """Puts the cells of one table into words."""
 
-    def __init__(self, plan: Plan, usual: Usual, frame: pl.DataFrame, cells: Cells) -> None:
+    def __init__(
+        self, plan: Plan, usual: Usual, frame: pl.DataFrame, cells: Cells, taught: bool
+    ) -> None:
+        # What to say of an ordinary value. With labels, it may just be common among anomalies.
+        self._ordinary = "raises the score" if taught else "does not fit the rest of the row"
         self._plan, self._usual, self._frame, self._cells = plan, usual, frame, cells
         self._levels = [field.levels for field in plan.categories]
         self._ranges = list(map(_show_range, usual.low.tolist(), usual.high.tolist()))
 
     def explanation(self, row: int, shares: list[tuple[int, float]]) -> Explanation:
         reasons = [self._reason(row, field, share) for field, share in shares]
-        # Beside a value that is odd by itself, an ordinary one "misfits" only by contrast.
-        if reasons and _MISMATCH not in reasons[0].text:
-            reasons = [reason for reason in reasons if _MISMATCH not in reason.text]
+        # Beside a value that is odd by itself, an ordinary one matters only by contrast.
+        if reasons and self._ordinary not in reasons[0].text:
+            reasons = [reason for reason in reasons if self._ordinary not in reason.text]
         return Explanation(tuple(reasons))
 
     def _reason(self, row: int, field: int, share: float) -> Reason:
@@ -68,7 +71,7 @@ class Wording:
             text = f"{_quoted(value)} is not a number"
         else:
             text = show_number(number if isinstance(field, Number) else round(number, 2))
-            text += f" {_MISMATCH}" if low <= number <= high else ""
+            text += f" {self._ordinary}" if low <= number <= high else ""
         return Reason(
             field.name, value, (low, high), share, f"{field.name} {text} ({self._ranges[place]})"
         )
@@ -88,17 +91,17 @@ class Wording:
             shown = _quoted(value)
         else:
             shown = f"{_quoted(value)} is not a date" if code == len(levels) - 1 else value
-        text = f"{field.name} {shown} {_how_often(counts, code)}"
+        text = f"{field.name} {shown} {_if_rare(counts, code) or self._ordinary}"
         return Reason(field.name, value, levels[int(counts.argmax())], share, text)
 
 
-def _how_often(counts: Ints, code: int) -> str:
+def _if_rare(counts: Ints, code: int) -> str:
     count, total = int(counts[code]), int(counts.sum())
     if not count:
         return "(never seen)"
     if count == 1 or count < _RARE_SHARE * min(total, 2 * counts.max()):
         return f"(rare: {count:,} of {total:,} rows)"
-    return _MISMATCH
+    return ""
 
 
 def _quoted(text: str) -> str:

@@ -88,10 +88,11 @@ def best_cut(scores: Floats, labels: Floats, cost: float | None) -> float | None
     flagged = np.flatnonzero(np.diff(falling, prepend=np.inf, append=-np.inf))  # ties stay together
     found = np.concatenate([[0], np.cumsum(truth)])[flagged]
     by_f1 = flagged[(found / (flagged + n_odd)).argmax()]
-    # Labels picked for looking odd are flagged far more often than the rows without one.
+    # A fair sample of the table is flagged about as often as the rest of it.
     if known.mean() < 0.5:
         expected = len(truth) * np.mean(scores[~known] >= falling[by_f1 - 1])
-        if by_f1 > 1.5 * expected + 3 * np.sqrt(expected + 1):
+        fewer, more = sorted((float(by_f1), float(expected)))
+        if more > 1.5 * fewer + 3 * np.sqrt(fewer + 1):
             return None
     count = by_f1 if cost is None else flagged[(flagged - found - cost * found).argmin()]
     if count in (0, len(truth)):
