@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from make_expenses import make_expenses
+from scipy.stats import spearmanr
 from support import quietly
 
 import oddrow
@@ -97,6 +98,7 @@ def test_several_files_are_one_table(expected, tmp_path):
         ('part,n\n5" pipe,1\nnut,2\n5" pipe,9\n', ["part", "n"], 3),
         ('note,n\n"two\nlines",1\nnut,2\nnut,9\n', ["note", "n"], 3),
         ("^a.*$,*\n1,7\n5,2\n3,9\n", ["^a.*$ ", "* "], 3),
+        ("  a  b c\n 1.5 2  x\n 9   1  x\n 3   7  y\n", ["a", "b", "c"], 3),
         ("amount\n1.5\n9.25\n3\n", ["amount"], 3),
     ],
 )
@@ -177,3 +179,27 @@ RNG = np.random.default_rng(0)
 )
 def test_what_a_column_is(name, values, kind):
     assert infer_plan(pl.DataFrame({name: values})).columns[0].kind == kind
+
+
+def test_codes_for_missing_are_gaps_but_refunds_are_data(run):
+    rng = np.random.default_rng(0)
+    holes, level, flow = np.arange(300) % 9 == 0, rng.normal(20, 3, 300), rng.uniform(1, 900, 300)
+
+    def table(code):
+        return pl.DataFrame({"a": np.where(holes, code, level), "b": np.where(holes, code, flow)})
+
+    assert np.array_equal(oddrow.scan(table(-200)).scores, oddrow.scan(table(np.nan)).scores)
+    assert not infer_plan(table(-200).select("b")).numbers[0].missing
+    table(-200).write_csv("t.csv")
+    assert "-200 means missing" in run("scan", "t.csv", "--out", "o.parquet")[1]
+    assert pl.read_parquet("o.parquet")["a"][0] == -200
+    assert "means missing" not in run("scan", "t.csv", "--missing", "none")[1]
+    table(-7).write_csv("t.csv")
+    assert "-7 means missing" in run("scan", "t.csv", "--missing", "-7")[1]
+
+
+def test_two_spellings_of_the_air_quality_data_rank_alike(data):
+    names = "airquality.xlsx", "airquality_semicolon.csv"
+    book, text = (quietly(oddrow.scan, data / "tables" / name) for name in names)
+    assert all(field.missing == [-200] for field in text.model.plan_.numbers)
+    assert spearmanr(book.scores, text.scores).statistic > 0.98

@@ -22,6 +22,9 @@ def read_delimited(text: str, source: str) -> pl.DataFrame:
         sample = "\n".join(text[:_SNIFFED_CHARACTERS].split("\n")[:_SNIFFED_LINES])
         dialect = clevercsv.Sniffer().sniff(sample, [",", ";", "\t", "|"])
         separator = (dialect and dialect.delimiter) or ","
+        widths = {len(line.split()) for line in sample.splitlines()} - {0}
+        if separator not in sample and len(widths) == 1 and min(widths) > 2:  # aligned by spaces
+            text, separator = "\n".join("\t".join(line.split()) for line in text.split("\n")), "\t"
     grid, lines = _regular_grid(text, separator), None
     if grid is None:
         grid, lines = _grid_by_line(text, separator, source)

@@ -1,6 +1,6 @@
 """The things that a model reads from a table. Each comes from one column, or from two dates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -23,9 +23,14 @@ _CYCLES = {
 class Number:
     name: str
     decimal_comma: bool = False
+    missing: list[float] = field(default_factory=list)  # codes that stand for a gap
 
     def read(self, frame: pl.DataFrame) -> Floats:
         """NaN for a gap, STRAY for a word."""
+        values = self.as_written(frame)
+        return np.where(np.isin(values, self.missing), np.nan, values) if self.missing else values
+
+    def as_written(self, frame: pl.DataFrame) -> Floats:
         column = frame.get_column(self.name)
         if column.dtype == pl.Duration:
             return (column.dt.total_microseconds() / 1e6).to_numpy()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError, counted, listed, progress
 from oddrow.tables import cells, dates
+from oddrow.tables.codes import find_codes
 from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Field, Number
 from oddrow.tables.plan import Column, Plan
 
@@ -29,10 +31,18 @@ _SERIAL_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "row", "ser
 class _Reading(NamedTuple):
     column: Column
     fields: tuple[Field, ...] = ()
+    negative: Floats | None = None  # the values of a number column that has negative ones
 
 
-def infer_plan(frame: pl.DataFrame, left_out: Mapping[str, str] | None = None) -> Plan:
-    """`left_out` names columns to keep out of the model, and what each is instead."""
+def infer_plan(
+    frame: pl.DataFrame,
+    left_out: Mapping[str, str] | None = None,
+    missing: list[float] | None = None,
+) -> Plan:
+    """`left_out` names columns to keep out of the model, and what each is instead.
+
+    `missing` lists the numbers that stand for a gap, in place of those that would be recognised.
+    """
     asked = left_out or {}
     progress("Working out what each column holds")
     sample = frame[sample_rows(frame.height, _SAMPLE)]
@@ -47,7 +57,7 @@ def infer_plan(frame: pl.DataFrame, left_out: Mapping[str, str] | None = None) -
         comma = usually_comma if marks[name] is None else bool(marks[name])
         return _read_column(frame.get_column(name), comma)
 
-    readings = map_blocks(read, frame.width, 1)
+    readings = _with_codes(map_blocks(read, frame.width, 1), frame, missing)
     fields = [field for reading in readings for field in reading.fields]
     dated = dict.fromkeys(f.column for f in fields if isinstance(f, DatePart))
     days = [column for column in dated if column.format != dates.TIME_ONLY]
@@ -58,6 +68,21 @@ def infer_plan(frame: pl.DataFrame, left_out: Mapping[str, str] | None = None) -
         [field for field in fields if isinstance(field, Category | DatePart)],
         named=True,
     )
+
+
+def _with_codes(
+    readings: list[_Reading], frame: pl.DataFrame, missing: list[float] | None
+) -> list[_Reading]:
+    suspects = {r.column.name: r.negative for r in readings if r.negative is not None}
+    found = find_codes(suspects) if missing is None else {}
+
+    def reread(reading: _Reading) -> _Reading:
+        name, codes = reading.column.name, missing or found.get(reading.column.name)
+        if not codes or not reading.fields or not isinstance(field := reading.fields[0], Number):
+            return reading
+        return _read_number(frame.get_column(name), replace(field, missing=codes))
+
+    return list(map(reread, readings))
 
 
 def refuse_if_unusable(plan: Plan) -> None:
@@ -123,10 +148,12 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
     details = [
         f"always {known[0]:g}" if known.min() == known.max() else "",
         "decimal comma" if field.decimal_comma else "",
+        *(f"{code:g} means missing" for code in field.missing),
         _gaps(int(np.isnan(values).sum())),
         f"{counted(strays, 'cell')} not a number" if strays else "",
     ]
-    return _Reading(Column(name, "number", _joined(details)), (field,))
+    negative = values if known.min() < 0 else None
+    return _Reading(Column(name, "number", _joined(details)), (field,), negative)
 
 
 def _why_an_id(values: Floats, named_like_one: bool) -> str:

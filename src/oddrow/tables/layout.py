@@ -12,6 +12,7 @@ from oddrow.tables.dates import fitting_formats
 
 HEAD_ROWS = 200  # enough of a grid to find its layout
 _MOST_TITLE_ROWS = 20
+_FILLER = " \t\xa0,;"  # a file that was saved twice can have the other separator in its empty cells
 
 
 class Layout(NamedTuple):
@@ -90,7 +91,7 @@ def name_and_tidy(body: pl.DataFrame, header: list[str] | None, source: str) -> 
     columns = [
         (name, column)
         for name, column in zip(names, body, strict=False)
-        if name or _has_content(column.head(HEAD_ROWS)) or _has_content(column)
+        if name.strip(_FILLER) or _has_content(column.head(HEAD_ROWS)) or _has_content(column)
     ]
     if header is None and columns:  # positions are the only names, so only the margins may go
         first, last = (body.get_column_index(columns[end][1].name) for end in (0, -1))
@@ -102,13 +103,13 @@ def name_and_tidy(body: pl.DataFrame, header: list[str] | None, source: str) -> 
 
 
 def _has_content(column: pl.Series) -> bool:
-    return as_text(column).str.contains(r"\S").any()
+    return (as_text(column).str.strip_chars(_FILLER) != "").any()
 
 
 def _without(table: pl.DataFrame, cells: list[str], what: str, source: str) -> pl.DataFrame:
     matching = pl.int_range(table.height, eager=True)
     for column, cell in zip(table, cells, strict=True):
-        text = as_text(column.gather(matching)).fill_null("").str.strip_chars()
+        text = as_text(column.gather(matching)).fill_null("").str.strip_chars(_FILLER)
         matching = matching.filter(text == cell)
         if matching.is_empty():
             return table

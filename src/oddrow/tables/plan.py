@@ -1,6 +1,7 @@
 """The column plan: how each column is read. It is fixed at fit and stored with the model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,9 +57,14 @@ class Plan:
     def fields(self) -> list[Field]:
         return [*self.numbers, *self.categories]
 
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether an array can be taken as it is."""
+        coded = any(isinstance(field, Number) and field.missing for field in self.numbers)
+        return len(self.numbers) == len(self.columns) and not self.categories and not coded
+
     def read(self, table: Table) -> Cells:
-        all_numbers = len(self.numbers) == len(self.columns) and not self.categories
-        if isinstance(table, np.ndarray) and all_numbers and table.shape[1] == len(self.columns):
+        if isinstance(table, np.ndarray) and self._is_plain and table.shape[1] == len(self.columns):
             return Cells(table, np.empty((len(table), 0), np.int64))
         frame, fields = self.matched(table), self.fields
         numbers = np.empty((len(self.numbers), frame.height))

@@ -41,7 +41,7 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
             return column.cast(pl.Int64) if spellings.count() else column
         if column.name not in fields or spellings.str.contains(r"^\s*(?:0\d|[<>])|^\d{16}").any():
             return column
-        numbers = pl.Series(column.name, fields[column.name].read(frame), nan_to_null=True)
+        numbers = pl.Series(column.name, fields[column.name].as_written(frame), nan_to_null=True)
         return column if numbers.is_infinite().any() else numbers
 
     return pl.DataFrame(map_blocks(converted, frame.width, 1))

@@ -72,6 +72,7 @@ def compare(
     split_by: str | None = None,
     id: inputs.Names = None,
     ignore: inputs.Names = None,
+    missing: Any = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Comparison:
@@ -86,14 +87,15 @@ def compare(
         left_out = inputs.left_out(frame, id, ignore, label)
         by = [frame.get_column(name) for name in inputs.columns_named(split_by, frame)]
         splits, how = make_splits(labels, by[0] if by else None)
-        plan = infer_plan(frame, left_out)
+        codes = inputs.missing_codes(missing)
+        plan = infer_plan(frame, left_out, codes)
         giveaways = quality.note_giveaways(frame, plan, labels)
         # What counts as an id must not change with the rows that a fold happens to hold.
         left_out |= {column.name: "id" for column in plan.columns if column.kind == "id"}
         records = []
         for fold, (train, test) in enumerate(splits, 1):
             past, new = frame[train], frame[test]
-            plan = infer_plan(past, left_out)
+            plan = infer_plan(past, left_out, codes)
             for name, model in zip(names, models, strict=True):
                 progress(f"Fold {fold} of {len(splits)}: {name}")
                 if fold == 1:

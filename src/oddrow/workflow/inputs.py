@@ -14,6 +14,7 @@ from oddrow.detectors.base import Detector
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError, listed, note, suggestion
 from oddrow.methods import method_named
+from oddrow.tables.cells import BLANK_WORDS
 from oddrow.tables.frames import Table, as_table
 from oddrow.tables.labels import read_labels
 from oddrow.tables.plan import find_column
@@ -88,6 +89,16 @@ def left_out(frame: pl.DataFrame, ids: Names, ignore: Names, label: str | None) 
     """The columns that the user keeps out of the model, and what each is instead."""
     asked = {"ignored": ignore, "id": ids, "label": label}
     return {name: kind for kind, names in asked.items() for name in columns_named(names, frame)}
+
+
+def missing_codes(values: Any) -> list[float] | None:
+    """None leaves them to be recognised."""
+    if values is None:
+        return None
+    try:
+        return [float(value) for value in as_list(values) if str(value).lower() not in BLANK_WORDS]
+    except ValueError as error:
+        raise InputError(f"--missing takes numbers, or none; {error}.") from error
 
 
 def labels_in(frame: pl.DataFrame, label: str | None, anomaly: Any, normal: Any) -> Floats:

@@ -30,6 +30,7 @@ def scan(
     clean: bool = False,
     id: inputs.Names = None,
     ignore: inputs.Names = None,
+    missing: Any = None,
     method: str | Detector = "auto",
     set: Mapping[str, Any] | None = None,
     cost: float | None = None,
@@ -61,7 +62,9 @@ def scan(
             # Anomalies only take up part of a flagged share, so the rate holds among them too.
             name = "contamination" if labels.any() else "false_alarms"
             model.set_params(**{name: false_alarms})
-        plan = infer_plan(frame, inputs.left_out(frame, id, ignore, label))
+        plan = infer_plan(
+            frame, inputs.left_out(frame, id, ignore, label), inputs.missing_codes(missing)
+        )
         model.fit_plan(frame, labels, plan)
         findings = {} if label is None else _judge(model, frame, labels)
     scores, n_top = model.decision_scores_, top or DEFAULT_TOP

@@ -1,0 +1,35 @@
+"""Numbers such as -9999 that stand for a missing value."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from oddrow.kernels.arrays import Floats
+
+_CODES = (-99, -200, -999, -999.25, -9999, -99999)
+_FEWEST_REPEATS = 3
+
+
+def find_codes(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
+    """The codes in each column.
+
+    A number is a code when it repeats far below the rest of some column, so that refunds of -200
+    in a ledger stay data. It is then one in every column that has no other value near it.
+    """
+    found: dict[str, list[float]] = {name: [] for name in columns}
+    lowest = {name: np.fmin.reduce(values, initial=0) for name, values in columns.items()}
+    suspects = {name: values for name, values in columns.items() if lowest[name] <= max(_CODES)}
+    for code in _CODES:
+        apart, is_code = [], False
+        for name, values in suspects.items():
+            repeats = np.count_nonzero(values == code)
+            if not repeats:
+                continue
+            rest = values[np.isfinite(values) & ~np.isin(values, _CODES)]
+            if rest.min(initial=0) > code / 2:
+                apart.append(name)
+                if len(rest) and repeats >= _FEWEST_REPEATS:
+                    is_code |= rest.min() - code > 2 * np.ptp(np.percentile(rest, [5, 95]))
+        for name in apart if is_code else ():
+            found[name].append(code)
+    return found
