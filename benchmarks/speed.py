@@ -72,7 +72,7 @@ CASES = {
     "LOF": (
         {"scikit-learn": sklearn_lof, "faiss": faiss_lof},
         [(2_000, 30), (10_000, 30), (50_000, 25), (20_000, 60), (20_000, 100), (5_000, 400)],
-        ["aloi", "landsat", "mnist"],
+        ["aloi", "landsat", "campaign", "mnist"],
     ),
     "ECOD": ({"PyOD": pyod_ecod}, [(1_000, 10), (100_000, 30)], ["shuttle"]),
     "MCD": ({"scikit-learn": sklearn_mcd}, [(1_000, 10), (5_000, 30)], ["landsat"]),
