@@ -33,6 +33,8 @@ class Usual:
     median: Floats
     high: Floats
     counts: list[Ints]  # of each category's values
+    gaps: Floats | None = None  # for each number field, the share of rows without a value
+    strays: Floats | None = None  # and with a word in its place
 
     @classmethod
     def of(cls, plan: Plan, cells: Cells) -> "Usual":
@@ -44,7 +46,8 @@ class Usual:
             np.bincount(codes, minlength=len(field.levels))
             for field, codes in zip(plan.categories, cells.codes.T, strict=True)
         ]
-        return cls(low, median, high, counts)
+        gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
+        return cls(low, median, high, counts, gaps, strays)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ class Number:
         values = self.as_written(frame)
         return np.where(np.isin(values, self.missing), np.nan, values) if self.missing else values
 
+    def in_units(self, values: Floats) -> Floats:
+        """From what `read` gives to what the user would write."""
+        return values
+
     def as_written(self, frame: pl.DataFrame) -> Floats:
         column = frame.get_column(self.name)
         if column.dtype == pl.Duration:
@@ -67,6 +71,10 @@ class DateGap:
 
     def read(self, frame: pl.DataFrame) -> Floats:
         return (self.end.seconds(frame) - self.start.seconds(frame)) / dates.DAY
+
+    def in_units(self, values: Floats) -> Floats:
+        """From what `read` gives to what the user would write."""
+        return values
 
 
 @dataclass(frozen=True)

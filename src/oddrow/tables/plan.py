@@ -1,6 +1,6 @@
 """The column plan: how each column is read. It is fixed at fit and stored with the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,6 +44,7 @@ class Plan:
     numbers: list[Number | DateGap]
     categories: list[Category | DatePart]
     named: bool  # False after a fit on an array, whose columns match by position
+    within: list[str] = field(default_factory=list)  # categories whose values are peer groups
 
     @classmethod
     def of_numbers(cls, table: Table) -> "Plan":
@@ -60,7 +61,7 @@ class Plan:
     @cached_property
     def _is_plain(self) -> bool:
         """Whether an array can be taken as it is."""
-        coded = any(isinstance(field, Number) and field.missing for field in self.numbers)
+        coded = any(isinstance(one, Number) and one.missing for one in self.numbers)
         return len(self.numbers) == len(self.columns) and not self.categories and not coded
 
     def read(self, table: Table) -> Cells:
@@ -72,8 +73,8 @@ class Plan:
         outputs = [*numbers, *codes]
 
         def read_fields(some: slice) -> None:
-            for field, output in zip(fields[some], outputs[some], strict=True):
-                output[:] = field.read(frame)
+            for one, output in zip(fields[some], outputs[some], strict=True):
+                output[:] = one.read(frame)
 
         map_blocks(read_fields, len(fields), _CELLS_WORTH_THREADS // (frame.height + 1) + 1)
         return Cells(numbers.T, codes.T)

@@ -14,12 +14,12 @@ from oddrow.detectors.base import Detector
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError, listed, note, suggestion
 from oddrow.methods import method_named
+from oddrow.tables.added import ADDED_COLUMNS, ROW
 from oddrow.tables.cells import BLANK_WORDS
 from oddrow.tables.frames import Table, as_table
 from oddrow.tables.labels import read_labels
 from oddrow.tables.plan import find_column
 from oddrow.tables.read import read_files
-from oddrow.workflow.result import ADDED_COLUMNS, ROW
 
 Names = str | Iterable[str] | None
 

@@ -1,8 +1,15 @@
 """How well scores and flags agree with labels."""
 
+import warnings
+from typing import Any
+
 import numpy as np
+import polars as pl
+from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from oddrow.auto.estimator import Auto
+from oddrow.detectors.base import Detector
 from oddrow.detectors.metrics import g_mean, precision_at_n
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import note
@@ -62,3 +69,26 @@ def _auc(truth: Floats, clue: Floats) -> float:
     normal, odd = np.sort(clue[truth == 0]), np.sort(clue[truth == 1])
     below = normal.searchsorted(odd, "left").sum() + normal.searchsorted(odd, "right").sum()
     return float(below / (2 * len(normal) * len(odd)))
+
+
+def judge(model: Detector, frame: pl.DataFrame, labels: Floats) -> dict[str, Any]:
+    """The count of each class, and where both are there, how well the scores rank them."""
+    counts = class_counts(labels)
+    if not counts["anomaly"]:
+        return {"labels": counts}
+    if not (model.needs_labels or model.learns_from_labels):
+        note(f"{type(model).__name__} does not learn from labels; they only measure it.")
+    note_giveaways(frame, model.plan_, labels)
+    if not 1 < counts["anomaly"] < len(labels):  # a lone one cannot be both held out and learnt
+        return {"labels": counts}
+    against = "normal" if counts["normal"] else "unknown"
+    judged = ~np.isnan(labels) | (against == "unknown")
+    truth = np.nan_to_num(labels[judged])
+    estimate: dict[str, Any] = {"against": against}
+    estimate["model"] = ranking_quality(truth, model.decision_scores_[judged])
+    if model.needs_labels or model.learns_from_labels:
+        blind = Auto() if model.needs_labels else clone(model)
+        with warnings.catch_warnings(action="ignore"):
+            scores = blind.fit_plan(frame, None, model.plan_).decision_scores_
+        estimate["without_labels"] = ranking_quality(truth, scores[judged])
+    return {"labels": counts, "quality": estimate}

@@ -15,10 +15,9 @@ from oddrow.files import PathLike, check_destination, whole_or_nothing
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.messages import InputError, progress
 from oddrow.tables import write
+from oddrow.tables.added import ADDED_COLUMNS, FLAG, REASON, ROW, SCORE
 from oddrow.tables.frames import Table, as_frame
 
-SCORE, FLAG, REASON = ADDED_COLUMNS = "oddrow_score", "oddrow_flag", "oddrow_reason"
-ROW = "oddrow_row"
 DEFAULT_TOP = 10
 _FEWEST_TO_REVIEW = 1000
 

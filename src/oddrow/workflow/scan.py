@@ -1,19 +1,14 @@
 """From a table to its odd rows: with a new model, or with a saved one."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
-from sklearn.base import clone
 
-from oddrow.auto.estimator import Auto
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector
 from oddrow.files import PathLike
-from oddrow.kernels.arrays import Floats
-from oddrow.messages import InputError, note
+from oddrow.messages import InputError
 from oddrow.methods import load
 from oddrow.tables.frames import as_frame
 from oddrow.tables.infer import infer_plan
@@ -66,7 +61,7 @@ def scan(
             frame, inputs.left_out(frame, id, ignore, label), inputs.missing_codes(missing)
         )
         model.fit_plan(frame, labels, plan)
-        findings = {} if label is None else _judge(model, frame, labels)
+        findings = {} if label is None else quality.judge(model, frame, labels)
     scores, n_top = model.decision_scores_, top or DEFAULT_TOP
     result = Result(model, frame, scores, model.threshold_, n_top, paths, bool(paths), findings)
     result.deliver(out, save)
@@ -101,26 +96,3 @@ def _check_cut(top: int | None, false_alarms: float | None, cost: float | None) 
         checks.check_share("--false-alarms", false_alarms)
     if [top, false_alarms, cost].count(None) < 2:
         raise InputError("--top, --false-alarms and --cost each set the cut; give only one.")
-
-
-def _judge(model: Detector, frame: pl.DataFrame, labels: Floats) -> dict[str, Any]:
-    """The count of each class, and where both are there, how well the scores rank them."""
-    counts = quality.class_counts(labels)
-    if not counts["anomaly"]:
-        return {"labels": counts}
-    if not (model.needs_labels or model.learns_from_labels):
-        note(f"{type(model).__name__} does not learn from labels; they only measure it.")
-    quality.note_giveaways(frame, model.plan_, labels)
-    if not 1 < counts["anomaly"] < len(labels):  # a lone one cannot be both held out and learnt
-        return {"labels": counts}
-    against = "normal" if counts["normal"] else "unknown"
-    judged = ~np.isnan(labels) | (against == "unknown")
-    truth = np.nan_to_num(labels[judged])
-    estimate: dict[str, Any] = {"against": against}
-    estimate["model"] = quality.ranking_quality(truth, model.decision_scores_[judged])
-    if model.needs_labels or model.learns_from_labels:
-        blind = Auto() if model.needs_labels else clone(model)
-        with warnings.catch_warnings(action="ignore"):
-            scores = blind.fit_plan(frame, None, model.plan_).decision_scores_
-        estimate["without_labels"] = quality.ranking_quality(truth, scores[judged])
-    return {"labels": counts, "quality": estimate}

@@ -1,0 +1,58 @@
+"""What a report is made from. No part of it grows with the number of rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from oddrow.detectors.base import Detector
+from oddrow.detectors.reasons import Explanation
+from oddrow.kernels.arrays import Floats, Ints
+
+
+class Judged(NamedTuple):
+    """Held-out scores of rows whose truth is known."""
+
+    truth: Floats
+    scores: Floats
+    weights: Floats  # how many rows of the input each stands for
+
+
+class Survey(NamedTuple):
+    """Where the rows lie."""
+
+    columns: tuple[str, str]  # east and north
+    in_degrees: bool  # otherwise metres
+    listed: Floats  # east and north of each listed row; NaN if unknown
+    samples: Floats  # east, north and score of the other rows, or of a sample of them
+    sites: Floats  # east and north of each known site; may be empty
+    radius_km: float | None
+    area_searched: Floats  # rising shares of the area, taken best score first; empty without sites
+    sites_found: Floats  # the share of sites found by then
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A scan or a scoring."""
+
+    title: str  # names the input
+    summary: dict[str, Any]  # what --json prints
+    model: Detector
+    listed: pl.DataFrame  # oddest first: row, score, flag and reason, then the cells as read
+    explanations: list[Explanation]  # of the listed rows
+    sample: pl.DataFrame  # uniform: row and score, then the cells as read
+    score_edges: Floats
+    score_counts: Ints  # of all rows
+    earlier_verdicts: pl.DataFrame | None  # to pass on with new ones
+    judged: Judged | None
+    survey: Survey | None
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A comparison."""
+
+    title: str
+    summary: dict[str, Any]
+    folds: pl.DataFrame  # a row for each method and fold
+    judged: dict[str, list[Judged]]  # by method, for each fold
