@@ -1,3 +1,3 @@
-from oddrow.cli import main
+from oddrow.cli import run
 
-main()
+run()

@@ -2,7 +2,9 @@
 
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 progress = logging.getLogger("oddrow").info
@@ -16,8 +18,25 @@ class OddrowWarning(UserWarning):
     """Something that the user should know about a result."""
 
 
+_gathered: ContextVar[list[str] | None] = ContextVar("oddrow_notes", default=None)
+
+
 def note(text: str) -> None:
-    warnings.warn(text, OddrowWarning, stacklevel=3)
+    if (notes := _gathered.get()) is None:
+        warnings.warn(text, OddrowWarning, stacklevel=3)
+    else:
+        notes.append(text)
+
+
+@contextmanager
+def gathering_notes() -> Iterator[list[str]]:
+    """Keep this thread's notes back, to pass them on elsewhere or to drop them."""
+    notes: list[str] = []
+    token = _gathered.set(notes)
+    try:
+        yield notes
+    finally:
+        _gathered.reset(token)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,18 +1,17 @@
 """The interface that every detector shares."""
 
-from dataclasses import dataclass
+from copy import deepcopy
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from oddrow import modelfile
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.attribution import explain_rows
 from oddrow.detectors.folds import can_fold, shared_by_copies, split_rows
 from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
+from oddrow.detectors.parameters import BaseEstimator, detector
 from oddrow.detectors.reasons import Explanation
 from oddrow.detectors.training import Training
 from oddrow.files import PathLike, whole_or_nothing
@@ -24,18 +23,11 @@ from oddrow.tables.frames import Table, as_table
 from oddrow.tables.infer import infer_plan, refuse_if_unusable
 from oddrow.tables.plan import Cells, Plan
 
-Class = TypeVar("Class", bound=type)
-
-
-@dataclass_transform(kw_only_default=True, eq_default=False)
-def detector(cls: Class) -> Class:
-    """Make a class's annotated attributes its keyword parameters."""
-    dataclass(kw_only=True, eq=False, repr=False)(cls)
-    return cls
+__all__ = ["Detector", "detector", "generator"]
 
 
 @detector
-class Detector(BaseEstimator):  # type: ignore[misc]
+class Detector(BaseEstimator):
     """Scores rows, where higher is odder, and flags them, where 1 is an anomaly.
 
     contamination: flag this share of the training rows, in place of the default cut.
@@ -52,9 +44,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
     needs_labels: ClassVar[bool] = False  # of both kinds
     learns_from_labels: ClassVar[bool] = False  # from anomalies, where there are any
     leaves_own_row_out: ClassVar[bool] = True  # of the training scores that `_fit` returns
-    tail_power: ClassVar[float] = (
-        0.5  # gives the scores of noise a tail no heavier than exponential
-    )
+    tail_power: ClassVar[float] = 0.5  # gives noise a tail no heavier than exponential
     stores_rows: ClassVar[bool] = False
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[Scorer, Floats | None]:
@@ -80,11 +70,20 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         plan = Plan.of_numbers(table) if isinstance(table, np.ndarray) else infer_plan(table)
         return self.fit_plan(table, y, plan)
 
-    def fit_plan(self, table: Table, y: Any, plan: Plan) -> Self:
-        """Fit with a raw table's encoding in front, as `oddrow.scan` does."""
-        return self._fit_table(table, y, plan, encode=True)
+    def fit_plan(self, table: Table, y: Any, plan: Plan, weights: Floats | None = None) -> Self:
+        """Fit with a raw table's encoding in front, as `oddrow.scan` does.
 
-    def _fit_table(self, table: Table, y: Any, plan: Plan, encode: bool) -> Self:
+        For a sample of a larger input, `weights` say how many rows each stands for in the cut.
+        """
+        return self._fit_table(table, y, plan, True, weights)
+
+    def unfitted(self) -> Self:
+        """A new detector with the same parameters."""
+        return type(self)(**deepcopy(self.get_params()))
+
+    def _fit_table(
+        self, table: Table, y: Any, plan: Plan, encode: bool, weights: Floats | None = None
+    ) -> Self:
         self._check_common_parameters()
         self._check_parameters()
         if len(table) < 2:
@@ -94,10 +93,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
             )
         refuse_if_unusable(plan)
         labels = checks.as_labels(y, len(table))
-        clean, both_kinds = (
-            bool((labels == 0).all()),
-            bool((labels == 0).any() & (labels == 1).any()),
-        )
+        clean = bool((labels == 0).all())
+        both_kinds = bool((labels == 0).any() and (labels == 1).any())
         if self.needs_labels and not both_kinds:
             checks.refuse_labels(type(self).__name__, labels)
         if (labels == 1).all():
@@ -120,11 +117,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         scores = bounded(scores)
         own_cut = self._own_cut(scorer) if taught and both_kinds else None
         known = None if np.isnan(labels).all() else labels.copy()
-        self._adopt(
-            inputs,
-            scorer,
-            Training(scores, known, self._bulk_cut(scorer, np.sort(scores)), own_cut),
-        )
+        bulk_cut = self._bulk_cut(scorer, thresholds.in_order(scores, weights))
+        self._adopt(inputs, scorer, Training(scores, known, bulk_cut, own_cut, weights))
         self._note_what_the_cut_gives()
         return self
 
@@ -168,6 +162,8 @@ class Detector(BaseEstimator):  # type: ignore[misc]
 
     def _require_fit(self) -> None:
         if "scorer_" not in vars(self):
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     @property
@@ -202,8 +198,7 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         self._check_common_parameters()
         training, n_rows = self.training_, len(self.training_.scores)
         if self.contamination is not None:
-            count = round(self.contamination * n_rows)
-            return thresholds.top_cut(training.ordered, count), f"the top {count:,} training rows"
+            return training.cut_at_share(self.contamination)
         if training.clean:
             rate = max(self.false_alarms, 1 / (n_rows + 1))
             rule = f"a false-alarm rate of {100 * rate:.3g}% on normal rows"
@@ -273,12 +268,13 @@ class Detector(BaseEstimator):  # type: ignore[misc]
         # One trial row shows whether the parts fit together.
         codes = np.array([[len(field.levels) - 1 for field in inputs.plan.categories]], np.int64)
         trial = model.scorer_.score(inputs.rows(Cells(inputs.usual.median[None], codes)))
-        require(training.labels is None or training.labels.shape == training.scores.shape, "labels")
+        for by_row in (training.labels, training.weights):
+            require(by_row is None or by_row.shape == training.scores.shape, "training rows")
         require(training.scores.ndim == 1 and not np.isnan(trial - model.threshold_), "model")
         return model
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = self.takes_raw_tables
         return tags
 

@@ -11,6 +11,16 @@ _FEWEST_ANOMALIES, _FEWEST_NORMALS = 5, 20
 _FEWEST_PAST_A_VALLEY = 10
 
 
+def in_order(scores: Floats, weights: Floats | None) -> Floats:
+    """With weights, as many scores again, distributed as those of the rows that they stand for."""
+    if weights is None:
+        return np.sort(scores)
+    order = np.argsort(scores)
+    totals = np.cumsum(weights[order])
+    places = (np.arange(len(scores)) + 0.5) * totals[-1] / len(scores)
+    return scores[order[totals.searchsorted(places)]]
+
+
 def bulk_cut(logs: Floats, power: float) -> float:
     """Where scores leave the bulk.
 
@@ -77,24 +87,26 @@ def false_alarm_cut(ordered: Floats, rate: float) -> float:
     return top_cut(ordered, max(0, int(rate * (len(ordered) + 1) + 1e-9) - 1))
 
 
-def best_cut(scores: Floats, labels: Floats, cost: float | None) -> float | None:
+def best_cut(
+    scores: Floats, labels: Floats, cost: float | None, weights: Floats | None = None
+) -> float | None:
     """The cut with the least cost, or else the best F1; None for unrepresentative labels."""
     known = ~np.isnan(labels)
+    weights = np.ones(len(scores)) if weights is None else weights
     order = np.argsort(-scores[known], kind="stable")
-    falling, truth = scores[known][order], labels[known][order]
-    n_odd = truth.sum()
-    if n_odd < _FEWEST_ANOMALIES or len(truth) - n_odd < _FEWEST_NORMALS:
+    falling, truth, weight = (values[known][order] for values in (scores, labels, weights))
+    if truth.sum() < _FEWEST_ANOMALIES or len(truth) - truth.sum() < _FEWEST_NORMALS:
         return None
-    flagged = np.flatnonzero(np.diff(falling, prepend=np.inf, append=-np.inf))  # ties stay together
-    found = np.concatenate([[0], np.cumsum(truth)])[flagged]
-    by_f1 = flagged[(found / (flagged + n_odd)).argmax()]
+    counts = np.flatnonzero(np.diff(falling, prepend=np.inf, append=-np.inf))  # ties stay together
+    flagged, found = (np.append(0, np.cumsum(w))[counts] for w in (weight, weight * truth))
+    best = (found / (flagged + found[-1])).argmax()
     # A fair sample of the table is flagged about as often as the rest of it.
-    if known.mean() < 0.5:
-        expected = len(truth) * np.mean(scores[~known] >= falling[by_f1 - 1])
-        fewer, more = sorted((float(by_f1), float(expected)))
+    if weight.sum() < weights.sum() / 2:
+        expected = len(truth) * np.mean(scores[~known] >= falling[counts[best] - 1])
+        fewer, more = sorted((len(truth) * flagged[best] / weight.sum(), float(expected)))
         if more > 1.5 * fewer + 3 * np.sqrt(fewer + 1):
             return None
-    count = by_f1 if cost is None else flagged[(flagged - found - cost * found).argmin()]
+    count = counts[best if cost is None else (flagged - found - cost * found).argmin()]
     if count in (0, len(truth)):
         return top_cut(falling[::-1], int(count))
     return float(falling[count - 1] + falling[count]) / 2

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.utils import check_array
 
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError
@@ -20,12 +19,16 @@ def as_table(data: Any, raw: bool = True) -> Table:
         return data
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return data.collect() if isinstance(data, pl.LazyFrame) else data
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):  # Arrow
+        return pl.DataFrame(data)
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame):
         names = unique_names(map(str, data.columns))
         return pl.DataFrame([_from_pandas(n, data.iloc[:, j]) for j, n in enumerate(names)])
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("A detector takes a frame or an array; for a file, use oddrow.scan.")
+    from sklearn.utils import check_array
+
     array = check_array(data, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
     try:
         return np.asarray(array, np.float64)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from oddrow.detectors.base import Detector
 from oddrow.kernels.arrays import Floats, sample_rows
@@ -99,7 +98,7 @@ def compare(
             for name, model in zip(names, models, strict=True):
                 progress(f"Fold {fold} of {len(splits)}: {name}")
                 if fold == 1:
-                    _warm_up(clone(model), past, labels[train], plan)
+                    _warm_up(model.unfitted(), past, labels[train], plan)
                 start = time.perf_counter()
                 scores = model.fit_plan(past, labels[train], plan).decision_function(new)
                 seconds = time.perf_counter() - start

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from oddrow.detectors.base import Detector
 from oddrow.kernels.arrays import Floats
@@ -56,7 +55,7 @@ def naming(paths: tuple[Path, ...]) -> Iterator[None]:
 
 def configured(methods: Iterable[str | Detector], parameters: Mapping[str, Any]) -> list[Detector]:
     """New detectors, each with those of the parameters that it has."""
-    models = [method_named(m)() if isinstance(m, str) else clone(m) for m in methods]
+    models = [method_named(m)() if isinstance(m, str) else m.unfitted() for m in methods]
     known = [name for model in models for name in model.get_params()]
     for name in parameters:
         if name not in known:
