@@ -6,7 +6,6 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from oddrow.detectors.boosting import TIE_BREAK, Round, best_cut, boost, votes_of
 from oddrow.detectors.rounds import Candidates, Member, Trials
@@ -134,6 +133,7 @@ def _confident_vote(scores: Floats, cuts: Floats, signs: Floats, weights: Floats
 def _logistic_says(votes: Floats, signs: Floats, weights: Floats) -> Floats:
     """Ridge logistic regression with no negative slope, by Newton's steps."""
     from scipy.optimize import nnls
+    from scipy.special import expit
 
     n_members = votes.shape[1]
     says, fitted = np.zeros(n_members), np.zeros(len(signs))

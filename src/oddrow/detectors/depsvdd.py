@@ -1,7 +1,6 @@
 """Distribution entropy penalized SVDD (Hu, Hu and Wang, 2021)."""
 
 import numpy as np
-from scipy.special import entr
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector
@@ -30,6 +29,8 @@ class DEPSVDD(SVDD):
         checks.check_choice("probability", self.probability, ("ratio", "share"))
 
     def _weights(self, sample: Sample, Z: Singles) -> Floats:
+        from scipy.special import entr
+
         distances = np.sqrt(squared_distances_to_mean(Z, ~sample.odd))
         weights = np.ones(len(Z))
         for is_odd in np.unique(sample.odd):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtr, chdtri
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector, generator
@@ -84,6 +83,8 @@ class MCD(Detector):
             checks.check_share("support_fraction", self.support_fraction)
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[Mahalanobis, Floats]:
+        from scipy.special import chdtri
+
         n_rows, n_columns = rows.X.shape
         rng = generator(self.random_state)
         sample = sample_rows(n_rows, max(_SEARCH_ROWS, 5 * n_columns), int(rng.integers(2**31)))
@@ -141,4 +142,6 @@ def _is_flat(ellipsoid: _Ellipsoid) -> bool:
 
 def _consistency(share: float, n_columns: int) -> float:
     """By how much the central share of a Gaussian understates its covariance."""
+    from scipy.special import chdtr, chdtri
+
     return share / float(chdtr(n_columns + 2, chdtri(n_columns, 1 - share)))

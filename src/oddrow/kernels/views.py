@@ -8,7 +8,6 @@ sum(G * K), where G = D^-1/2 H (UU' - weight YY') H D^-1/2 is called the pull.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import eigh
 
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.gaussian import kernel_matrix
@@ -51,6 +50,8 @@ def indicators(clusters: Ints) -> Floats:
 
 def spectral_embedding(K: Floats, n_clusters: int) -> tuple[Floats, Floats]:
     """The leading eigenvectors of D^-1/2 K D^-1/2, which overwrites K, and D^-1/2."""
+    from scipy.linalg import eigh
+
     n_rows, damping = len(K), K.sum(axis=1) ** -0.5
     K *= damping
     K *= damping[:, None]
