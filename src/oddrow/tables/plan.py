@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError, counted, listed
+from oddrow.tables.chemistry import Assay, Chemistry, Scale
+from oddrow.tables.coordinates import Coordinates
 from oddrow.tables.fields import Category, DateGap, DatePart, Field, Number
 from oddrow.tables.frames import Table, as_frame, positional_names
 
@@ -20,12 +22,17 @@ _CELLS_WORTH_THREADS = 100_000
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: str  # one of _USED_KINDS, or: id, text, empty, ignored, label, unused
+    kind: str  # one of _USED_KINDS, or: id, text, empty, ignored, label, coordinate, unused
     detail: str = ""
 
     @property
     def used(self) -> bool:
         return self.kind in _USED_KINDS
+
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether the user said what this column is."""
+        return self.kind == "coordinate" or self.detail == "as asked"
 
 
 class Cells(NamedTuple):
@@ -41,10 +48,16 @@ class Cells(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     columns: list[Column]
-    numbers: list[Number | DateGap]
+    numbers: list[Number | Assay | DateGap]
     categories: list[Category | DatePart]
     named: bool  # False after a fit on an array, whose columns match by position
     within: list[str] = field(default_factory=list)  # categories whose values are peer groups
+    chemistry: Chemistry | None = None  # of the assays among the numbers
+    coordinates: Coordinates | None = None
+
+    def __post_init__(self) -> None:
+        n_assays = 0 if self.chemistry is None else len(self.chemistry.in_mean)
+        require(len(self.assayed) == n_assays, "assays")
 
     @classmethod
     def of_numbers(cls, table: Table) -> "Plan":
@@ -59,10 +72,21 @@ class Plan:
         return [*self.numbers, *self.categories]
 
     @cached_property
+    def assayed(self) -> Ints:
+        """The places of the assays among the numbers."""
+        return np.flatnonzero([isinstance(one, Assay) for one in self.numbers])
+
+    @cached_property
+    def _scale(self) -> Scale | None:
+        assays = [one for one in self.numbers if isinstance(one, Assay)]
+        return None if self.chemistry is None else Scale(assays, self.chemistry)
+
+    @cached_property
     def _is_plain(self) -> bool:
         """Whether an array can be taken as it is."""
         coded = any(isinstance(one, Number) and one.missing for one in self.numbers)
-        return len(self.numbers) == len(self.columns) and not self.categories and not coded
+        changed = coded or self.categories or self.chemistry
+        return len(self.numbers) == len(self.columns) and not changed
 
     def read(self, table: Table) -> Cells:
         if isinstance(table, np.ndarray) and self._is_plain and table.shape[1] == len(self.columns):
@@ -77,7 +101,17 @@ class Plan:
                 output[:] = one.read(frame)
 
         map_blocks(read_fields, len(fields), _CELLS_WORTH_THREADS // (frame.height + 1) + 1)
+        if self._scale is not None:
+            numbers[self.assayed] = self._scale.enrichment(numbers[self.assayed].T).T
         return Cells(numbers.T, codes.T)
+
+    def unit_factors(self, frame: pl.DataFrame) -> Floats:
+        """For each row and number, what to multiply `in_units` by: backgrounds vary by sample."""
+        factors = np.ones((frame.height, len(self.numbers)))
+        if self._scale is not None:
+            reported = np.column_stack([assay.read(frame) for assay in self._scale.assays])
+            factors[:, self.assayed] = self._scale.factors(reported)
+        return factors
 
     def matched(self, table: Table) -> pl.DataFrame:
         """The table under the names that its columns had in training."""

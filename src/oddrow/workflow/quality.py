@@ -1,29 +1,36 @@
 """How well scores and flags agree with labels."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from oddrow.auto.estimator import Auto
 from oddrow.detectors.base import Detector
 from oddrow.detectors.metrics import g_mean, precision_at_n
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.messages import note
+from oddrow.messages import InputError, gathering_notes, note, progress
+from oddrow.report.contents import Judged
 from oddrow.tables.frames import Table
 from oddrow.tables.plan import Plan
+from oddrow.workflow.places import Positions
+from oddrow.workflow.splits import SPATIAL_BLOCKS, spatial_splits
 
 _GIVEAWAY_AUC = 0.995
 _FEWEST_TO_SUSPECT = 10  # of each class
 
 
-def ranking_quality(truth: Floats, scores: Floats) -> dict[str, float]:
+def ranking_quality(
+    truth: Floats, scores: Floats, weights: Floats | None = None
+) -> dict[str, float]:
+    """`weights` says how many rows each stands for."""
+    weights = np.ones(len(truth)) if weights is None else weights
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    odd, normal = (np.bincount(ranks, weights * (truth == kind)) for kind in (1, 0))
+    found = np.cumsum(odd)
     return {
-        "roc_auc": float(roc_auc_score(truth, scores)),
-        "average_precision": float(average_precision_score(truth, scores)),
+        "roc_auc": float(np.sum(normal * (found - odd / 2)) / (found[-1] * normal.sum())),
+        "average_precision": float(np.sum(odd * found / np.cumsum(odd + normal)) / found[-1]),
     }
 
 
@@ -35,9 +42,10 @@ def all_measures(truth: Floats, scores: Floats, flags: Ints) -> dict[str, float]
     }
 
 
-def class_counts(labels: Floats) -> dict[str, int]:
+def class_counts(labels: Floats, weights: Floats | None = None) -> dict[str, int]:
     kinds = {"anomaly": labels == 1, "normal": labels == 0, "unknown": np.isnan(labels)}
-    return {name: int(rows.sum()) for name, rows in kinds.items()}
+    sizes = 1.0 if weights is None else weights
+    return {name: round(float(np.sum(rows * sizes))) for name, rows in kinds.items()}
 
 
 def note_giveaways(table: Table, plan: Plan, labels: Floats) -> list[str]:
@@ -53,7 +61,7 @@ def note_giveaways(table: Table, plan: Plan, labels: Floats) -> list[str]:
         clues.append((np.bincount(codes, truth)[codes] - truth + truth.mean()) / (others + 1))
     found = []
     for place, (field, clue) in enumerate(zip(plan.fields, clues, strict=True)):
-        auc = _auc(truth, clue)
+        auc = ranking_quality(truth, clue)["roc_auc"]
         # Leaving a row out pushes its clue against its label, so a category counts one way only.
         auc = max(auc, 1 - auc) if place < len(plan.numbers) else auc
         if auc >= _GIVEAWAY_AUC:
@@ -65,30 +73,63 @@ def note_giveaways(table: Table, plan: Plan, labels: Floats) -> list[str]:
     return found
 
 
-def _auc(truth: Floats, clue: Floats) -> float:
-    normal, odd = np.sort(clue[truth == 0]), np.sort(clue[truth == 1])
-    below = normal.searchsorted(odd, "left").sum() + normal.searchsorted(odd, "right").sum()
-    return float(below / (2 * len(normal) * len(odd)))
+def judge(
+    model: Detector,
+    frame: pl.DataFrame,
+    labels: Floats,
+    weights: Floats | None = None,
+    positions: Positions | None = None,
+) -> tuple[dict[str, Any], Judged | None]:
+    """The count of each class, and where both are there, how well the scores rank them.
 
-
-def judge(model: Detector, frame: pl.DataFrame, labels: Floats) -> dict[str, Any]:
-    """The count of each class, and where both are there, how well the scores rank them."""
-    counts = class_counts(labels)
-    if not counts["anomaly"]:
-        return {"labels": counts}
-    if not (model.needs_labels or model.learns_from_labels):
+    Also returns the scores that this was worked out from.
+    """
+    findings: dict[str, Any] = {"labels": class_counts(labels, weights)}
+    n_anomalies, learns = (labels == 1).sum(), model.needs_labels or model.learns_from_labels
+    if not n_anomalies:
+        return findings, None
+    if not learns:
         note(f"{type(model).__name__} does not learn from labels; they only measure it.")
     note_giveaways(frame, model.plan_, labels)
-    if not 1 < counts["anomaly"] < len(labels):  # a lone one cannot be both held out and learnt
-        return {"labels": counts}
-    against = "normal" if counts["normal"] else "unknown"
-    judged = ~np.isnan(labels) | (against == "unknown")
-    truth = np.nan_to_num(labels[judged])
+    if not 1 < n_anomalies < len(labels):  # a lone one cannot be both held out and learnt
+        return findings, None
+    against = "normal" if (labels == 0).any() else "unknown"
     estimate: dict[str, Any] = {"against": against}
-    estimate["model"] = ranking_quality(truth, model.decision_scores_[judged])
-    if model.needs_labels or model.learns_from_labels:
-        blind = Auto() if model.needs_labels else clone(model)
-        with warnings.catch_warnings(action="ignore"):
-            scores = blind.fit_plan(frame, None, model.plan_).decision_scores_
-        estimate["without_labels"] = ranking_quality(truth, scores[judged])
-    return {"labels": counts, "quality": estimate}
+    scores = model.decision_scores_
+    if learns and positions is not None:
+        scores = _scores_by_block(model, frame, labels, positions)
+        estimate["split"] = SPATIAL_BLOCKS
+    rows = (~np.isnan(labels) | (against == "unknown")) & ~np.isnan(scores)
+    sizes = np.ones(len(labels)) if weights is None else weights
+    judged = Judged(np.nan_to_num(labels[rows]), scores[rows], sizes[rows])
+    if len(np.unique(judged.truth)) < 2:
+        note("The anomalies lie too close together to hold some out, so quality is not estimated.")
+        return findings, None
+    estimate["model"] = ranking_quality(*judged)
+    if learns:
+        blind = _refitted(Auto() if model.needs_labels else model, frame, None, model.plan_)
+        scores = blind.decision_scores_[rows]
+        estimate["without_labels"] = ranking_quality(judged.truth, scores, judged.weights)
+    return findings | {"quality": estimate}, judged
+
+
+def _scores_by_block(
+    model: Detector, frame: pl.DataFrame, labels: Floats, positions: Positions
+) -> Floats:
+    """Each row's score from a fit on other ground; all NaN if some ground cannot be held out."""
+    scores, splits = np.full(len(labels), np.nan), spatial_splits(labels, positions)
+    if not all(0 < (labels[train] == 1).sum() < len(train) for train, _ in splits):
+        return scores
+    for fold, (train, test) in enumerate(splits, 1):
+        progress(f"Holding out spatial blocks: {fold} of {len(splits)}")
+        try:
+            fitted = _refitted(model, frame[train], labels[train], model.plan_)
+        except InputError:  # too little is left for this method
+            return np.full(len(labels), np.nan)
+        scores[test] = 1 - fitted.p_value(frame[test])  # one scale for all the fits
+    return scores
+
+
+def _refitted(model: Detector, frame: pl.DataFrame, labels: Floats | None, plan: Plan) -> Detector:
+    with gathering_notes():
+        return model.unfitted().fit_plan(frame, labels, plan)

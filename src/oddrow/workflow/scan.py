@@ -61,7 +61,7 @@ def scan(
             frame, inputs.left_out(frame, id, ignore, label), inputs.missing_codes(missing)
         )
         model.fit_plan(frame, labels, plan)
-        findings = {} if label is None else quality.judge(model, frame, labels)
+        findings = {} if label is None else quality.judge(model, frame, labels)[0]
     scores, n_top = model.decision_scores_, top or DEFAULT_TOP
     result = Result(model, frame, scores, model.threshold_, n_top, paths, bool(paths), findings)
     result.deliver(out, save)

@@ -1,4 +1,4 @@
-"""How `compare` divides rows between fitting and testing."""
+"""How rows are divided between fitting and testing."""
 
 import numpy as np
 import polars as pl
@@ -9,11 +9,19 @@ from oddrow.messages import InputError, counted, note
 from oddrow.tables import cells
 from oddrow.tables.fields import DatePart
 from oddrow.tables.infer import infer_plan
+from oddrow.workflow.places import Positions
 
 Split = tuple[Ints, Ints]  # the rows to fit, and the rows to test
 
+SPATIAL_BLOCKS = "spatial blocks kept together"
 
-def make_splits(labels: Floats, by: pl.Series | None) -> tuple[list[Split], str]:
+_FEWEST_BLOCKS = 4 * FOLDS
+_BLOCK_RADII = 4
+
+
+def make_splits(
+    labels: Floats, by: pl.Series | None, positions: Positions | None = None
+) -> tuple[list[Split], str]:
     """The splits that can be judged, and how they were made. Only labelled rows are tested."""
     fewest = int(min((labels == 1).sum(), (labels == 0).sum()))
     if fewest < 2:
@@ -21,19 +29,24 @@ def make_splits(labels: Floats, by: pl.Series | None) -> tuple[list[Split], str]
             f"The labels give {(labels == 1).sum()} anomalies and {(labels == 0).sum()} normal "
             "rows; a comparison needs at least 2 of each."
         )
-    if by is None:
+    way_out = "try another --split-by column"
+    if by is None and positions is not None:
+        splits, how = spatial_splits(labels, positions), SPATIAL_BLOCKS
+        way_out = "the anomalies lie in one place, so narrow --radius or give --split-by"
+    elif by is None:
         splits, how = list(split_rows(labels, min(FOLDS, fewest))), "stratified at random"
     elif (seconds := _seconds(by)) is not None:
         splits, how = _past_and_future(seconds), f"each fitted on the past of {by.name}"
     else:
-        splits, how = _by_group(by, labels), f"each {by.name} kept together"
+        groups = cells.category_keys(cells.as_text(by)).rank("dense").to_numpy().astype(int) - 1
+        splits, how = _by_group(groups, labels), f"each {by.name} kept together"
     usable = [
         (train, test[~np.isnan(labels[test])])
         for train, test in splits
         if all((labels[rows] == kind).any() for rows in (train, test) for kind in (0, 1))
     ]
     if not usable:
-        raise InputError("No split has both classes on both sides; try another --split-by column.")
+        raise InputError(f"No split has both classes on both sides; {way_out}.")
     if len(usable) < len(splits):
         note(f"Left out {counted(len(splits) - len(usable), 'fold')} without both classes.")
     return usable, how
@@ -60,9 +73,35 @@ def _past_and_future(seconds: Floats) -> list[Split]:
     ]
 
 
-def _by_group(column: pl.Series, labels: Floats) -> list[Split]:
+def spatial_splits(labels: Floats, positions: Positions) -> list[Split]:
+    """Neighbouring samples are alike, so whole blocks of ground are held out.
+
+    The ground around a camp of sites is one block, and the rest is cut into squares. Rows without
+    a position could lie anywhere, and are on neither side.
+    """
+    rows = np.flatnonzero(~np.isnan(positions.km[:, 0]))
+    km, camps = positions.km[rows], positions.camps[rows]
+    if not len(rows):
+        return []
+    # The widest squares that give enough blocks, wherever a mistyped position lies.
+    least = _BLOCK_RADII * positions.radius_km
+    sides = np.maximum((np.ptp(km, axis=0).max() or 1.0) * 0.7 ** np.arange(1, 40), least)
+    for side in np.unique(sides)[::-1]:
+        blocks = squares(km, side)
+        if len(rows) / np.mean(np.bincount(blocks)[blocks]) >= min(_FEWEST_BLOCKS, len(rows) / 4):
+            break
+    blocks = np.where(camps < 0, blocks, blocks.max() + 1 + camps)
+    return [(rows[train], rows[test]) for train, test in _by_group(blocks, labels[rows])]
+
+
+def squares(km: Floats, side: float) -> Ints:
+    """Number the squares of a grid that hold points, and give each point's."""
+    east, north = ((km - km.min(axis=0)) // side).T
+    return np.asarray(np.unique(east + 1j * north, return_inverse=True)[1])
+
+
+def _by_group(groups: Ints, labels: Floats) -> list[Split]:
     """Deal out whole groups, largest first: those with anomalies by anomalies, others by rows."""
-    groups = cells.category_keys(cells.as_text(column)).rank("dense").to_numpy().astype(int) - 1
     sizes = np.column_stack([np.bincount(groups, labels == 1), np.bincount(groups)])
     n_folds = max(2, min(FOLDS, int(np.count_nonzero(sizes[:, 0]))))
     totals, fold_of = np.zeros((n_folds, 2)), np.empty(len(sizes), np.int64)
