@@ -20,7 +20,7 @@ if TYPE_CHECKING or startup.command_only:
     @detector
     class BaseEstimator:
         def get_params(self) -> dict[str, Any]:
-            return {name: getattr(self, name) for name in sorted(f.name for f in fields(self))}  # type: ignore[arg-type]
+            return {name: getattr(self, name) for name in sorted(f.name for f in fields(self))}
 
         def set_params(self, **parameters: Any) -> Self:
             vars(self).update(parameters)
