@@ -1,95 +1,129 @@
 """CSV and its relatives. Every cell is read as text; typing the columns comes later."""
 
-import csv
-import io
-from contextlib import suppress
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from statistics import mode
 
-import clevercsv
 import polars as pl
 
-from oddrow.messages import InputError, counted
-from oddrow.tables.layout import HEAD_ROWS, find_layout, name_and_tidy
+from oddrow.tables import grid, tidy
+from oddrow.tables.blocks import Span, Text
+from oddrow.tables.layout import HEAD_ROWS, find_layout, head_rows
+from oddrow.tables.options import SPACES, ReadOptions
+from oddrow.tables.source import MB, Part
 
 _SNIFFED_LINES = 30
-_SNIFFED_CHARACTERS = 1 << 16
-_LARGEST_CELL = 1 << 26
+_SNIFFED_BYTES = 1 << 14
 
 
-def read_delimited(text: str, source: str) -> pl.DataFrame:
-    if text[:4].lower() == "sep=":  # Excel's own hint
-        separator, text = text[4:5], text[5:]
+@dataclass(frozen=True)
+class Delimited:
+    text: Text
+    separator: str
+    first_line: int  # of the data
+    least: int  # cells in a line
+    width: int
+    columns: tidy.Columns
+    size: int = 0
+    span: Span | None = None  # None for the whole file
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.columns.names
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        skipped: Counter[str] = Counter()
+        for cells in self.grids(skipped):
+            yield self.columns.tidied(cells, skipped)
+        is_whole = self.span is None or (self.span.is_last and not self.span.start)
+        after = "" if is_whole or not self.span else f", from line {self.span.line}"
+        tidy.note_skipped(skipped, f"{self.text.source}{after}")
+
+    def grids(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
+        source = self.text.source
+        for span, spelt in self._blocks():
+            block, line = self.text.plain(span, spelt), max(span.line, self.first_line)
+            block = _without_lines(block, line - span.line)
+            block = block.rstrip(b"\n") + b"\n" if span.is_last and block[-2:] == b"\n\n" else block
+            block, separator = grid.regular(block, self.separator)
+            cells, shapes = grid.read_grid(block, separator, self.width, line, source)
+            if span.is_last:
+                cells = tidy.without_footer(cells, skipped)
+            if shapes is not None:
+                grid.refuse_ragged(shapes.head(cells.height), self.least, self.width, source)
+            yield cells
+
+    def _blocks(self) -> Iterator[tuple[Span, bytes]]:
+        if self.span is None:
+            return self.text.blocks(self.separator, self.width)
+        return iter([(self.span, self.text.block_at(self.span))])
+
+
+def cut_delimited(text: Text, start: bytes, options: ReadOptions) -> list[Part]:
+    """`start` is the first lines, as plain text."""
+    source, hinted = text.source, start[:4].lower() == b"sep="  # Excel's own hint
+    above = options.header - 1 if isinstance(options.header, int) else int(hinted)
+    separator = options.separator or (start[4:5].decode("ascii", "ignore").strip("\n") * hinted)
+    separator = separator or _sniffed(_without_lines(start, above) or start)
+    head = _head(text, separator, above)
+    layout = find_layout([record.cells for record in head], options.header, str(source))
+    body = [record for record in head[layout.first_row :] if record.filled]
+    if not body:
+        raise source.without_rows()
+    if layout.header is None:
+        least = width = mode(sorted((len(record.cells) for record in body), reverse=True))
     else:
-        sample = "\n".join(text[:_SNIFFED_CHARACTERS].split("\n")[:_SNIFFED_LINES])
-        dialect = clevercsv.Sniffer().sniff(sample, [",", ";", "\t", "|"])
-        separator = (dialect and dialect.delimiter) or ","
-        widths = {len(line.split()) for line in sample.splitlines()} - {0}
-        if separator not in sample and len(widths) == 1 and min(widths) > 2:  # aligned by spaces
-            text, separator = "\n".join("\t".join(line.split()) for line in text.split("\n")), "\t"
-    grid, lines = _regular_grid(text, separator), None
-    if grid is None:
-        grid, lines = _grid_by_line(text, separator, source)
-    layout = find_layout(grid.head(HEAD_ROWS), source)
-    if lines is not None:
-        _refuse_ragged(lines, layout.first_row, layout.header is not None, source)
-    return name_and_tidy(grid.slice(layout.first_row), layout.header, source)
+        header = grid.Record(0, layout.header)
+        least, width = header.filled, len(header.cells)
+    first_line = head[layout.first_row].line
+    whole = Delimited(text, separator, first_line, least, width, tidy.Columns((), (), None))
+    seen = grid.as_grid([record.cells for record in body], width)
+    whole = replace(whole, columns=tidy.find_columns(layout.header, seen, whole.grids(Counter())))
+    row_bytes = sum(len(record.cells) + sum(map(len, record.cells)) for record in body) / len(body)
+    if not text.can_seek:
+        return [replace(whole, size=int(source.unpacked_size() * width / row_bytes))]
+    spans = [span for span, _ in text.blocks(separator, width)]
+    lines = [after.line - span.line for span, after in pairwise(spans)]
+    lines.append(int((spans[-1].stop - spans[-1].start) / row_bytes))
+    return [replace(whole, size=n * width, span=span) for span, n in zip(spans, lines, strict=True)]
 
 
-def _regular_grid(text: str, separator: str) -> pl.DataFrame | None:
-    """The fast reading, or None unless every line has the same number of cells."""
-    with suppress(pl.exceptions.PolarsError):
-        data = text.rstrip("\n").encode()
-        grid = pl.read_csv(data, has_header=False, infer_schema=False, separator=separator)
-        if not grid[:, -1].has_nulls():  # which is how Polars pads a short line
-            return grid
-        quoted = sum(column.str.count_matches(separator, literal=True).sum() for column in grid)
-        if text.count(separator) - quoted == grid.height * (grid.width - 1):
-            return grid
-    return None
+def _head(text: Text, separator: str, above: int) -> list[grid.Record]:
+    """The first records after `above` lines."""
+    head: list[grid.Record] = []
+    for span, spelt in text.blocks(separator, most_bytes=MB // 4):
+        line = max(span.line, above + 1)
+        block = _without_lines(text.plain(span, spelt), line - span.line)
+        if len(block) > MB:  # counted before a string is made of each cell
+            bare = re.sub(rb'"[^"]*"', b"", block).split(b"\n")
+            text.source.check_width(max(row.count(separator.encode()) for row in bare) + 1)
+        block, mark = grid.regular(block, separator)
+        head += islice(grid.records(block, mark, line, text.source), HEAD_ROWS - len(head))
+        width = max((len(record.cells) for record in head), default=0)
+        text.source.check_width(width)
+        if len(head) >= head_rows(width) or (span.stop > 64 * MB and len(head) > 2):
+            break
+    return head
 
 
-def _grid_by_line(text: str, separator: str, source: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The grid, and for each of its rows the line number and how many cells it has and fills."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows, shapes, line = [], [], 1
-    try:
-        for row in reader:
-            width = len(row)
-            while row and not row[-1].strip():
-                row.pop()
-            rows.append(row)
-            shapes.append((line, width, len(row)))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {line}: a quoted cell is not closed properly; "
-            "the file may be cut off, or a quote inside the cell needs doubling."
-        ) from error
-    lines = pl.DataFrame(shapes, ["line", "width", "filled"], orient="row")
-    cells = pl.Series(rows, dtype=pl.List(pl.String)).to_frame("cells")
-    width = max(shape[2] for shape in shapes)
-    places = (pl.col("cells").list.get(j, null_on_oob=True).alias(str(j)) for j in range(width))
-    return cells.select(column.replace("", None) for column in places), lines
+def _without_lines(block: bytes, count: int) -> bytes:
+    start = 0
+    for _ in range(count):
+        if not (start := block.find(b"\n", start) + 1):
+            return b""
+    return block[start:] if start else block
 
 
-def _refuse_ragged(lines: pl.DataFrame, first_row: int, has_header: bool, source: str) -> None:
-    """A line that is too short or too long may have its cells under the wrong names."""
-    body = lines.slice(first_row).filter(pl.col("filled") > 0)
-    if body.is_empty():
-        return
-    if has_header:
-        _, most, least = lines.row(first_row - 1)
-    else:
-        most = least = body["width"].mode().sort()[-1]
-    ragged = body.filter((pl.col("width") < least) | (pl.col("filled") > most))
-    if ragged.height:
-        line, width, _ = ragged.row(0)
-        way_out = (
-            "the file may be cut off; complete or remove that line"
-            if width < least
-            else "put quotes around any cell that holds the separator"
-        )
-        raise InputError(
-            f"{source}, line {line}: {counted(width, 'cell')} where the table has {least}; "
-            f"{way_out}."
-        )
+def _sniffed(start: bytes) -> str:
+    import clevercsv
+
+    lines = start[:_SNIFFED_BYTES].decode(errors="ignore").split("\n")
+    sample = "\n".join((lines[:-1] or lines)[:_SNIFFED_LINES])
+    dialect = clevercsv.Sniffer().sniff(sample, [",", ";", "\t", "|"])
+    separator = (dialect and dialect.delimiter) or ","
+    widths = {len(line.split()) for line in sample.splitlines()} - {0}
+    is_aligned = separator not in sample and len(widths) == 1 and min(widths) > 2
+    return SPACES if is_aligned else separator

@@ -1,7 +1,7 @@
 """Deciding what each column of a raw table is."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from oddrow.messages import InputError, counted, listed, progress
 from oddrow.tables import cells, dates
 from oddrow.tables.codes import find_codes
 from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Field, Number
+from oddrow.tables.options import ReadOptions
 from oddrow.tables.plan import Column, Plan
 
 _SAMPLE = 2000
@@ -37,12 +38,17 @@ class _Reading(NamedTuple):
 def infer_plan(
     frame: pl.DataFrame,
     left_out: Mapping[str, str] | None = None,
-    missing: list[float] | None = None,
+    options: ReadOptions | list[float] | None = None,
+    *,
+    categories: Iterable[str] = (),
 ) -> Plan:
     """`left_out` names columns to keep out of the model, and what each is instead.
 
-    `missing` lists the numbers that stand for a gap, in place of those that would be recognised.
+    `categories` names columns to read as categories, whatever they look like.
     """
+    if isinstance(options, list):
+        options = ReadOptions(missing=[*map(str, options), "none"])
+    options, forced = options or ReadOptions(), set(categories)
     asked = left_out or {}
     progress("Working out what each column holds")
     sample = frame[sample_rows(frame.height, _SAMPLE)]
@@ -54,10 +60,12 @@ def infer_plan(
         name = frame.columns[place.start]
         if name in asked:
             return _Reading(Column(name, asked[name], "as asked"))
+        if name in forced:
+            return _read_category(frame.get_column(name), forced=True)
         comma = usually_comma if marks[name] is None else bool(marks[name])
         return _read_column(frame.get_column(name), comma)
 
-    readings = _with_codes(map_blocks(read, frame.width, 1), frame, missing)
+    readings = _with_codes(map_blocks(read, frame.width, 1), frame, options.missing_numbers)
     fields = [field for reading in readings for field in reading.fields]
     dated = dict.fromkeys(f.column for f in fields if isinstance(f, DatePart))
     days = [column for column in dated if column.format != dates.TIME_ONLY]
@@ -185,7 +193,7 @@ def _all_dates(column: pl.Series) -> bool:
     return not text.str.to_date("%Y%m%d", strict=False).has_nulls()
 
 
-def _read_category(column: pl.Series) -> _Reading:
+def _read_category(column: pl.Series, forced: bool = False) -> _Reading:
     name = column.name
     text = cells.as_text(column).fill_null(cells.GAP).alias("text")
     spelt = text.value_counts(name="rows").sort(["rows", "text"], descending=[True, False])
@@ -198,7 +206,7 @@ def _read_category(column: pl.Series) -> _Reading:
     n_filled = int(filled["rows"].sum())
     if not n_filled:
         return _Reading(Column(name, "empty"))
-    if filled.height > max(2, _UNIQUE_SHARE * n_filled):
+    if not forced and filled.height > max(2, _UNIQUE_SHARE * n_filled):
         if 2 * filled["text"].str.contains(r"\s").sum() > filled.height:
             return _Reading(Column(name, "text", "different in nearly every row"))
         return _Reading(Column(name, "id", "different in nearly every row"))

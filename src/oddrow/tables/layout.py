@@ -1,18 +1,23 @@
 """Where a table starts in a grid of cells, and what its columns are called."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from oddrow.kernels.arrays import Bools, Floats
 from oddrow.messages import counted, note
-from oddrow.tables.cells import BLANK_WORDS, as_text, folded, read_numbers
+from oddrow.tables.cells import BLANK_WORDS, folded, read_numbers
 from oddrow.tables.dates import fitting_formats
 
 HEAD_ROWS = 200  # enough of a grid to find its layout
+_HEAD_CELLS = 100_000
 _MOST_TITLE_ROWS = 20
-_FILLER = " \t\xa0,;"  # a file that was saved twice can have the other separator in its empty cells
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
+
+Rows = list[list[str]]
 
 
 class Layout(NamedTuple):
@@ -20,36 +25,118 @@ class Layout(NamedTuple):
     header: list[str] | None
 
 
-def find_layout(head: pl.DataFrame, source: str) -> Layout:
-    rows = [[(cell or "").strip() for cell in row] for row in head.rows()]
+class Kinds(NamedTuple):
+    """What each cell of some rows looks like."""
+
+    blank: Bools
+    numbers: Floats
+    dated: Bools
+
+    @property
+    def typed(self) -> Bools:
+        return self.dated | ~np.isnan(self.numbers)
+
+    @property
+    def words(self) -> Bools:
+        return ~self.typed & ~self.blank
+
+    @property
+    def typed_below(self) -> Bools:
+        """The columns that are mostly numbers or dates after the first row."""
+        return np.asarray(2 * self.typed[1:].sum(axis=0) > (~self.blank[1:]).sum(axis=0))
+
+
+def kinds_of(rows: Rows) -> Kinds:
+    cells = pl.Series([cell[:100] for row in rows for cell in row], dtype=pl.String)
+    keys = folded(cells)
+    dated = keys.str.contains(r"^\d+[-/.:]\w+[-/.:]\d")
+    kinds = keys.is_in(BLANK_WORDS), read_numbers(cells, False), dated
+    return Kinds(*(kind.to_numpy().reshape(len(rows), -1) for kind in kinds))
+
+
+def head_rows(width: int) -> int:
+    return min(HEAD_ROWS, max(10, _HEAD_CELLS // max(1, width)))
+
+
+def find_layout(head: Rows, header: int | str | None, source: str) -> Layout:
+    """`header` is the user's choice. If it is a line number, `head` starts at that line."""
+    width = max(map(len, head), default=0)
+    rows = [
+        [c.strip() for c in row] + [""] * (width - len(row)) for row in head[: head_rows(width)]
+    ]
     filled = np.array([sum(map(bool, row)) for row in rows])
-    if not filled.any():
+    if header == "none" or not filled.any():
         return Layout(0, None)
+    if header is not None:
+        return Layout(1, rows[0][: len(head[0])])
     start = int(np.argmax(filled > 0))
-    usual = np.median(filled[filled > 0])
-    wide = int(np.argmax(filled > usual / 2))
+    wide = int(np.argmax(filled > np.median(filled[filled > 0]) / 2))
     # Sparse rows on top are titles only above a header: otherwise they may be data.
     if start < wide <= _MOST_TITLE_ROWS and _starts_with_header(rows[wide:]):
-        note(f"{source}: skipped {counted(int((filled[:wide] > 0).sum()), 'title row')}.")
-        return Layout(wide + 1, rows[wide])
-    if _starts_with_header(rows[start:]):
-        return Layout(start + 1, rows[start])
-    return Layout(start, None)
+        top = wide
+    elif _starts_with_header(rows[start:]):
+        top = start
+    else:
+        return Layout(start, None)
+    last, names = top, rows[top]
+    while last < top + 2 and _continues_header(rows[last + 1 :], rows[top]):
+        last += 1
+        names = _combined(names, rows[last])
+    if top > start and filled[top - 1] > 1 and len(set(names) - {""}) < sum(map(bool, names)):
+        top -= 1  # a sparse row of group names, which tells the columns apart
+        names = _combined(rows[top], names)
+    if titles := int((filled[:top] > 0).sum()):
+        note(f"{source}: skipped {counted(titles, 'title row')}; --header LINE says otherwise.")
+    if last > top:
+        note(
+            f"{source}: read {last - top + 1} rows as the header, such as names and their units; "
+            "--header LINE says otherwise."
+        )
+    return Layout(last + 1, names[: max(map(len, head[top : last + 1]))])
 
 
-def _starts_with_header(rows: list[list[str]]) -> bool:
+def _continues_header(rows: Rows, header: list[str]) -> bool:
+    """Whether the first row gives units or further names: words, above numbers and dates."""
+    if len(rows) < 3 or rows[0] == header or not any(rows[0]):
+        return False
+    first = rows[0]
+    if sum(bool(re.fullmatch(r"-?[\d.,]+", cell)) for cell in first if any(map(str.isdigit, cell))):
+        return False
+    kinds = kinds_of(rows)
+    words, recurs = kinds.words[0], _recurring(first, rows[1:])
+    if kinds.typed[0].any() or (words & recurs).any():
+        return False
+    over_numbers = np.flatnonzero(words & kinds.typed_below)
+    if len(over_numbers) == 1:  # which alone could be a stray word in a row of data
+        return bool(_UNIT.fullmatch(first[over_numbers[0]]) or words.sum() == 1 < len(first) - 1)
+    return len(over_numbers) > 1
+
+
+def _combined(upper: list[str], lower: list[str]) -> list[str]:
+    """The names in whichever row tells the columns apart, or else in both."""
+    used = [place for place, cells in enumerate(zip(upper, lower, strict=True)) if any(cells)]
+    for row, other in ((upper, lower), (lower, upper)):
+        if len({row[place] for place in used} - {""}) >= len(used) - (not other[used[0]]):
+            return row
+    spread = pl.Series(upper).replace("", None).forward_fill().fill_null("")  # over merged cells
+    return [
+        f"{group} {name}".strip() if name else own
+        for own, group, name in zip(upper, spread, lower, strict=True)
+    ]
+
+
+def _recurring(first: list[str], body: Rows) -> Bools:
+    return np.array([any(row[j] == cell for row in body) for j, cell in enumerate(first)])
+
+
+def _starts_with_header(rows: Rows) -> bool:
     first, body = rows[0], [row for row in rows[1:] if row != rows[0] and any(row)]
-    cells = pl.Series([cell for row in (first, *body) for cell in row], dtype=pl.String)
-    keys = folded(cells)
-    blank = keys.is_in(BLANK_WORDS).to_numpy().reshape(-1, len(first))
-    numbers = read_numbers(cells, False).to_numpy().reshape(-1, len(first))
-    dated = keys.str.contains(r"^\d+[-/.:]\w+[-/.:]\d").to_numpy().reshape(-1, len(first))
-    typed = dated | ~np.isnan(numbers)
-    typed_below = 2 * typed[1:].sum(axis=0) > (~blank[1:]).sum(axis=0)
-    words = ~typed[0] & ~blank[0]
+    kinds = kinds_of([first, *body])
+    numbers, dated, typed = kinds.numbers, kinds.dated, kinds.typed
+    words, typed_below = kinds.words[0], kinds.typed_below
     if not typed[0].any() and (words & typed_below).any():
         return True
-    recurs = np.array([any(row[j] == cell for row in body) for j, cell in enumerate(first)])
+    recurs = _recurring(first, body)
     if (recurs & words & ~typed_below).sum() > (words & typed_below).sum():
         return False
     if not typed[0].any():
@@ -81,37 +168,3 @@ def unique_names(names: Iterable[str]) -> list[str]:
         used.add(free)
         result.append(free)
     return result
-
-
-def name_and_tidy(body: pl.DataFrame, header: list[str] | None, source: str) -> pl.DataFrame:
-    """Name the columns, and leave out what holds no data: empty rows and repeated headers."""
-    if body.is_empty():
-        return body
-    names = header or [""] * body.width
-    columns = [
-        (name, column)
-        for name, column in zip(names, body, strict=False)
-        if name.strip(_FILLER) or _has_content(column.head(HEAD_ROWS)) or _has_content(column)
-    ]
-    if header is None and columns:  # positions are the only names, so only the margins may go
-        first, last = (body.get_column_index(columns[end][1].name) for end in (0, -1))
-        columns = [("", column) for column in body[:, first : last + 1]]
-    kept = [name for name, _ in columns]
-    table = pl.DataFrame(dict(zip(unique_names(kept), (c for _, c in columns), strict=True)))
-    table = _without(table, [""] * table.width, "empty row", source)
-    return _without(table, kept, "repeated header row", source) if header else table
-
-
-def _has_content(column: pl.Series) -> bool:
-    return (as_text(column).str.strip_chars(_FILLER) != "").any()
-
-
-def _without(table: pl.DataFrame, cells: list[str], what: str, source: str) -> pl.DataFrame:
-    matching = pl.int_range(table.height, eager=True)
-    for column, cell in zip(table, cells, strict=True):
-        text = as_text(column.gather(matching)).fill_null("").str.strip_chars(_FILLER)
-        matching = matching.filter(text == cell)
-        if matching.is_empty():
-            return table
-    note(f"{source}: skipped {counted(len(matching), what)}.")
-    return table.filter(~pl.int_range(table.height).is_in(matching.implode()))
