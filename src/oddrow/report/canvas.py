@@ -1,0 +1,70 @@
+"""The look that the plots share. Each colour comes with a shape or a line style of its own."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# The hues are Okabe and Ito's, which stay apart under the common kinds of colour blindness.
+ORANGE, BLUE, GREEN, PINK, SKY = "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9"
+INK, MUTED, GREY, FAINT = "#1c2530", "#566270", "#a3afbc", "#e6eaee"
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' text
+
+
+class Plot(Figure):
+    """A figure that shows itself in a notebook without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := io.BytesIO(), format="png", dpi=120)
+        return picture.getvalue()
+
+
+def drawn(draw: Callable[[Axes], None]) -> Figure:
+    figure = Plot(figsize=(5.2, 3.7))
+    axes = figure.add_subplot()
+    figure.subplots_adjust(left=0.125, right=0.965, bottom=0.135, top=0.9)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(color=GREY, labelcolor=MUTED, labelsize=9.5)
+    axes.locator_params(nbins=5)
+    axes.set_axisbelow(True)
+    draw(axes)
+    return figure
+
+
+def as_svg(draw: Callable[[Axes], None], name: str) -> str:
+    """An element for a page. Its text stays text, so the browser finds a font for any script."""
+    settings = {"svg.fonttype": "none", "svg.hashsalt": name}
+    with style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        drawn(draw).savefig(file := io.StringIO(), format="svg")
+    whole = file.getvalue()
+    (box,) = re.findall(r'<svg [^>]*(viewBox="[^"]*")', whole)
+    body = re.sub(r'<g id="[^"]*"', "<g", whole.partition("</metadata>")[2])  # ids would repeat
+    return f'<svg {box} aria-hidden="true">' + re.sub(r"\n *", "", body)
+
+
+def name_axes(axes: Axes, across: str, up: str) -> None:
+    axes.set_xlabel(across, color=INK, **AS_TYPED)
+    axes.set_ylabel(up, color=INK, **AS_TYPED)
+
+
+def add_key(axes: Axes, columns: int = 4) -> None:
+    key = axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        frameon=False,
+        fontsize=9,
+        labelcolor=INK,
+        borderaxespad=0.2,
+        handletextpad=0.4,
+        columnspacing=1,
+    )
+    for text in key.get_texts():
+        text.set(**AS_TYPED)

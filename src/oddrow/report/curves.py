@@ -1,0 +1,122 @@
+"""Plots of scores, and of how well they rank what is known."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, PercentFormatter
+
+from oddrow.kernels.arrays import Floats
+from oddrow.report import canvas
+from oddrow.report.contents import Contents, Contest, Judged, Survey
+from oddrow.report.text import legible, show_score
+from oddrow.tables.added import SCORE
+
+_LINES = ((canvas.BLUE, "-"), (canvas.ORANGE, "--"), (canvas.GREEN, "-."), (canvas.INK, ":"))
+_STEPS = np.linspace(0, 1, 401)
+_LONGEST_METHOD = 20
+
+
+def scores(contents: Contents, axes: Axes) -> None:
+    edges, counts, cut = contents.score_edges, contents.score_counts, contents.summary["threshold"]
+    below, above = np.minimum(edges, cut), np.maximum(edges, cut)
+    axes.stairs(counts, below, fill=True, color=canvas.GREY, label="Not flagged")
+    axes.stairs(counts, above, fill=True, color=canvas.ORANGE, label="Flagged")
+    axes.axvline(cut, color=canvas.INK, ls="--", lw=1.2, label=f"Cut at {show_score(cut)}")
+    if (highest := contents.listed[SCORE].to_numpy().max(initial=cut)) > edges[-1]:
+        place, text = (edges[-1], max(counts[-1], 1)), f"and up to\n{show_score(highest)}"
+        axes.annotate(text, place, (0, 4), textcoords="offset points", ha="right", fontsize=9)
+    axes.set_ylim(0.6, 1.5 * max(counts.max(), 7))
+    axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(numticks=10))
+    axes.yaxis.set_major_formatter(lambda count, _: _count(count))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
+    axes.grid(axis="y", color=canvas.FAINT)
+    canvas.name_axes(axes, "Score (higher is odder)", "Rows")
+    canvas.add_key(axes)
+
+
+def _count(count: float) -> str:
+    return (
+        f"{count / 1e6:g}M"
+        if count >= 1e6
+        else f"{count / 1e3:g}k"
+        if count > 1e3
+        else f"{count:,.0f}"
+    )
+
+
+def roc(models: dict[str, list[Judged]], axes: Axes) -> None:
+    def found(judged: Judged) -> Floats:
+        hits, alarms = _running_totals(judged)
+        return np.interp(_STEPS, np.r_[0, alarms / alarms[-1]], np.r_[0, hits / hits[-1]])
+
+    for (name, curve), (colour, dashes) in zip(_means(models, found), _LINES, strict=False):
+        axes.plot(np.r_[0, _STEPS], np.r_[0, curve], color=colour, ls=dashes, lw=2, label=name)
+    _shares(axes, [0, 1], "Other rows flagged by mistake", "Anomalies found")
+
+
+def precision_recall(models: dict[str, list[Judged]], axes: Axes) -> None:
+    def precision(judged: Judged) -> Floats:
+        hits, alarms = _running_totals(judged)
+        return np.asarray(hits / (hits + alarms))[np.searchsorted(hits / hits[-1], _STEPS)]
+
+    for (name, curve), (colour, dashes) in zip(_means(models, precision), _LINES, strict=False):
+        axes.plot(_STEPS[1:], curve[1:], color=colour, ls=dashes, lw=2, label=name)
+    chance = np.mean([np.average(j.truth, weights=j.weights) for j in next(iter(models.values()))])
+    _shares(axes, [float(chance)] * 2, "Anomalies found", "Flags that are right")
+
+
+def _running_totals(judged: Judged) -> tuple[Floats, Floats]:
+    """How many anomalies and other rows reach each distinct score, highest score first."""
+    level = np.unique(-judged.scores, return_inverse=True)[1]
+    hits = np.bincount(level, judged.weights * judged.truth).cumsum()
+    return hits, np.bincount(level, judged.weights * (1 - judged.truth)).cumsum()
+
+
+def _means(
+    models: dict[str, list[Judged]], curve: Callable[[Judged], Floats]
+) -> list[tuple[str, Floats]]:
+    return [
+        (legible(name, _LONGEST_METHOD), np.mean([curve(fold) for fold in folds], axis=0))
+        for name, folds in list(models.items())[: len(_LINES)]
+    ]
+
+
+def sites(survey: Survey, axes: Axes) -> None:
+    searched, found = np.r_[0, survey.area_searched], np.r_[0, survey.sites_found]
+    axes.plot(searched, found, color=canvas.BLUE, lw=2, label="Highest scores first")
+    _shares(axes, [0, 1], "Area searched", "Known sites found")
+
+
+def _shares(axes: Axes, chance: list[float], across: str, up: str) -> None:
+    axes.plot([0, 1], chance, color=canvas.GREY, lw=1, label="By chance", zorder=1)
+    axes.set(xlim=(-0.01, 1), ylim=(0, 1.02))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(np.linspace(0, 1, 5))
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.grid(color=canvas.FAINT)
+    canvas.name_axes(axes, across, up)
+    canvas.add_key(axes, 3)
+    axes.figure.subplots_adjust(left=0.145, top=0.87)
+
+
+def methods(measure: str, label: str, contest: Contest, axes: Axes) -> None:
+    table = contest.summary["methods"]
+    places = {row["method"]: place for place, row in enumerate(table)}
+    folds = contest.folds.select(measure, pl.col("method").replace_strict(places))
+    axes.plot(*folds, "o", ms=4, color=canvas.GREY, mew=0, label="One fold")
+    means = [row[measure] for row in table]
+    axes.plot(means, range(len(table)), "D", ms=6, color=canvas.BLUE, label="Mean")
+    names = [legible(name, _LONGEST_METHOD) for name in places]
+    axes.set_yticks(range(len(table)), names, **canvas.AS_TYPED)
+    axes.tick_params(
+        axis="y", length=0, labelcolor=canvas.INK, labelsize=min(9.5, 190 / len(names))
+    )
+    axes.set_ylim(len(table) - 0.4, -0.6)
+    axes.grid(color=canvas.FAINT)
+    canvas.name_axes(axes, label, "")
+    canvas.add_key(axes)
+    axes.figure.subplots_adjust(left=0.06 + 0.015 * max(map(len, names)))

@@ -1,0 +1,149 @@
+"""Plots in which each point is a row."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+
+from oddrow.detectors.view_factors import ViewFactors
+from oddrow.kernels.arrays import Bools, Floats, Ints, sample_rows
+from oddrow.kernels.spread import mean_deviation, squashed, standardised, tamed
+from oddrow.report import canvas
+from oddrow.report.contents import Contents, Survey
+from oddrow.report.text import legible
+from oddrow.tables.added import FLAG, ROW, SCORE
+from oddrow.tables.encode import Rows
+
+_MOST_FLAGGED, _MOST_OTHERS, _MOST_IN_A_VIEW, _MOST_ON_A_MAP = 300, 1500, 500, 3000
+_MOST_CELLS, _MOST_COLUMNS = 300_000, 200
+_RANKS_SHOWN = 5
+_CLUSTERS = (("o", canvas.SKY), ("s", canvas.GREY), ("D", canvas.GREEN), ("P", canvas.PINK))
+
+
+class Points:
+    """The top flagged rows and then a sample of unflagged ones, as the detector sees them."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self.model = contents, contents.model
+        self.flagged = contents.listed.filter(pl.col(FLAG) == 1).head(_MOST_FLAGGED)
+
+    @cached_property
+    def rows(self) -> Rows:
+        others = self.contents.sample.filter(pl.col(SCORE) <= self.contents.summary["threshold"])
+        most = min(_MOST_OTHERS, max(100, _MOST_CELLS // others.width))
+        others = others[sample_rows(others.height, most)].drop(ROW, SCORE)
+        frames = [self.flagged.select(others.columns), others]
+        return self.model._rows(pl.concat(frames, how="vertical_relaxed"))
+
+    @property
+    def is_flagged(self) -> Bools:
+        return np.arange(len(self.rows.X)) < self.flagged.height
+
+    def name_of(self, direction: Floats) -> str:
+        """The columns that weigh most in a direction."""
+        fields, encoding = self.model.plan_.fields, self.model.inputs_.encoding
+        widths = [1] * len(fields) if encoding is None else encoding.widths
+        owners = np.repeat(np.arange(len(widths)), widths)[: len(direction)]
+        owners = np.pad(owners, (0, len(direction) - len(owners)), constant_values=len(fields))
+        weights = np.bincount(np.minimum(owners, len(fields)), direction**2)
+        names = [*(field.name for field in fields), "rare values"]
+        heaviest = [i for i in np.argsort(-weights)[:2] if weights[i] > 0.25 * weights.max()]
+        return "Mostly " + " and ".join(legible(names[i], 18) for i in heaviest) if heaviest else ""
+
+
+def rows(points: Points, axes: Axes) -> None:
+    centre, deviations = tamed(points.rows.X)
+    Z, flagged = squashed(points.rows.X, centre, mean_deviation(deviations)), points.is_flagged
+    plane = _plane(Z, flagged)
+    places = Z @ plane
+    _dots(axes, places[~flagged], "o", canvas.GREY, 3.5, "Not flagged")
+    _mark_flagged(axes, places[: flagged.sum()], flagged[flagged], "Flagged")
+    _name_plane(axes, points, plane)
+
+
+def view(points: Points, number: int, axes: Axes) -> None:
+    scorer, flagged = points.model.scorer_, points.is_flagged
+    assert isinstance(scorer, ViewFactors)
+    Z, one = standardised(points.rows.X, scorer.centre, scorer.scale), scorer.views[number]
+    exposed = _exposing_views(points, scorer) == number
+    inside = Z @ one.subspace
+    inside -= np.median(inside, axis=0)
+    plane = _plane(np.arcsinh(inside), np.pad(exposed, (0, len(Z) - len(exposed))))
+    places = np.arcsinh(inside @ plane)
+    others = np.flatnonzero(~flagged)[sample_rows(int((~flagged).sum()), _MOST_IN_A_VIEW)]
+    clusters = one.partition(Z)[others] % len(_CLUSTERS)
+    for cluster, (shape, colour) in enumerate(_CLUSTERS):
+        _dots(axes, places[others[clusters == cluster]], shape, colour, 3.8, None)
+    label = f"Flagged, and oddest in this view ({exposed.sum()})"
+    _mark_flagged(axes, places[: len(exposed)], exposed, label)
+    _name_plane(axes, points, one.subspace @ plane)
+
+
+def _exposing_views(points: Points, scorer: ViewFactors) -> Ints:
+    places, trained = points.flagged[ROW].to_numpy() - 1, points.model.decision_scores_
+    if not len(places):
+        return np.empty(0, np.int64)
+    # A training row would be its own neighbour if it were scored again.
+    if places.max() < len(trained) and np.array_equal(trained[places], points.flagged[SCORE]):
+        return np.asarray(scorer.training_scores[places].argmax(axis=1))
+    return np.asarray(scorer.view_scores(points.rows.take(slice(len(places)))).argmax(axis=1))
+
+
+def _plane(Z: Floats, flagged: Bools) -> Floats:
+    """Two principal directions, with the flagged rows together weighing as much as the rest."""
+    sizes = np.where(flagged, max(flagged.sum(), 10), (~flagged).sum())
+    weighted = Z / np.sqrt(sizes)[:, None]
+    kept = np.argsort(-np.square(weighted).sum(axis=0))[:_MOST_COLUMNS]
+    directions = np.linalg.eigh(weighted[:, kept].T @ weighted[:, kept])[1][:, ::-1][:, :2]
+    directions *= np.sign(directions[np.abs(directions).argmax(axis=0), range(directions.shape[1])])
+    plane = np.zeros((Z.shape[1], 2))
+    plane[kept, : directions.shape[1]] = directions
+    return plane
+
+
+def _name_plane(axes: Axes, points: Points, plane: Floats) -> None:
+    axes.set(xticks=[], yticks=[])
+    canvas.name_axes(axes, *(points.name_of(direction) for direction in plane.T))
+    canvas.add_key(axes)
+    axes.figure.subplots_adjust(left=0.07, bottom=0.085)
+
+
+def ground(contents: Contents, survey: Survey, axes: Axes) -> None:
+    samples = survey.samples[np.isfinite(survey.samples).all(axis=1)]
+    samples = samples[sample_rows(len(samples), _MOST_ON_A_MAP)]
+    high = samples[:, 2] > np.quantile(contents.sample[SCORE].to_numpy(), 0.9)
+    _dots(axes, samples[~high, :2], "o", canvas.GREY, 2.5, None)
+    _dots(axes, samples[high, :2], "o", canvas.BLUE, 4.5, "Top 10% of scores")
+    flagged = (contents.listed[FLAG] == 1).to_numpy()
+    _mark_flagged(axes, survey.listed, flagged & np.isfinite(survey.listed).all(axis=1), "Flagged")
+    if len(survey.sites):
+        sites = survey.sites[sample_rows(len(survey.sites), _MOST_OTHERS)]
+        axes.plot(*sites.T, "s", ms=7, mfc="none", mec=canvas.INK, mew=1, label="Known site")
+    north = np.clip(np.mean(axes.get_ylim()), -85, 85) if survey.in_degrees else 0
+    axes.set_aspect(1 / np.cos(np.radians(north)), "datalim")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(
+            lambda at, _: f"{at:.7g}\u00b0" if survey.in_degrees else f"{at / 1000:,.7g}"
+        )
+    unit = "" if survey.in_degrees else " (km)"
+    canvas.name_axes(axes, *(legible(name, 30) + unit for name in survey.columns))
+    canvas.add_key(axes)
+    axes.figure.subplots_adjust(left=0.16)
+
+
+def _dots(
+    axes: Axes, places: Floats, shape: str, colour: str, size: float, label: str | None
+) -> None:
+    axes.plot(*places.T, shape, ms=size, color=colour, mew=0, alpha=0.7, label=label)
+
+
+def _mark_flagged(axes: Axes, ranked: Floats, shown: Bools, label: str) -> None:
+    """Triangles, and beside the first few their rank, where there is room for it."""
+    axes.plot(*ranked[shown].T, "^", ms=6.5, color=canvas.ORANGE, mec="w", mew=0.5, label=label)
+    room = 0.04 * np.array(axes.dataLim.size)
+    taken = np.empty((0, 2))
+    for rank in np.flatnonzero(shown)[:_RANKS_SHOWN]:
+        if not (np.abs(taken - ranked[rank]) <= room).all(axis=1).any():
+            place, taken = tuple(ranked[rank]), np.vstack([taken, ranked[rank]])
+            axes.annotate(str(rank + 1), place, (4, 3), textcoords="offset points", fontsize=9)
