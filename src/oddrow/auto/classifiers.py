@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.class_trees import Growth, grow_class_trees
@@ -141,7 +140,7 @@ def logistic_regression(
     prior, penalties = np.append(prior, 0), np.append(np.full(len(prior), penalty), 1e-6)
     fitted = np.zeros(len(prior))
     for _ in range(_NEWTON_STEPS):
-        chance = expit(X @ fitted)
+        chance = (1 + np.tanh(X @ fitted / 2)) / 2
         scaled = X * np.sqrt(weights * np.maximum(chance * (1 - chance), 1e-4))[:, None]
         slope = X.T @ (weights * (truth - chance)) - penalties * (fitted - prior)
         fitted += np.linalg.solve(scaled.T @ scaled + np.diag(penalties), slope)
