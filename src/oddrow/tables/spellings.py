@@ -93,11 +93,12 @@ def _slack(values: Floats) -> Floats:
         return which & bool((np.abs(digits - np.rint(digits)) < 1e-9).all())
 
     huge, tiny = size >= 1e11, size < 1e-4
-    return np.select(
+    slack = np.select(
         [have_digits(3, tiny), have_digits(6, huge) | tiny, size >= 1e15, size % 1 > 0],
         [5.1e-3 * unit, 5.1e-6 * unit, 5.1e-15 * unit, np.maximum(1e-7 * size, 5.1e-10)],
         np.where(huge, 0, 1e-12 * size),
     )
+    return np.asarray(slack)
 
 
 def _moments(ours: pl.Series, theirs: pl.Series) -> list[tuple[Floats, Floats, Floats]]:
