@@ -132,7 +132,7 @@ BAD_FILES = {
 }
 BAD_COMMANDS = {
     "scan absent.csv": "absent.csv: no such file",
-    "scan .": "Cannot read",
+    "scan *.xlsx": "Cannot read",
     "scan claims.csv --ignore totl": "did you mean 'total'",
     "scan claims.csv --method forest": "did you mean 'iforest'",
     "scan claims.csv --method knn --set n_neighbours=3": "did you mean 'n_neighbors'",
@@ -147,7 +147,7 @@ BAD_COMMANDS = {
     "scan claims.csv --save ./claims.csv": "it is an input",
     "scan claims.csv --out nowhere/o.csv --save m": "does not exist",
     "scan claims.csv --out o.doc": "end its name in",
-    "scan claims.csv --out o.csv --save o.csv": "cannot both",
+    "scan claims.csv --out o.csv --save o.csv": "a file of their own",
     "score claims.csv claims.csv": "not an oddrow model",
     "score absent claims.csv": "no such file",
 }

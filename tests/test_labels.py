@@ -8,7 +8,7 @@ from support import gaussian, quietly
 import oddrow
 from oddrow import InputError, OddrowWarning
 from oddrow.detectors.metrics import g_mean, precision_at_n
-from oddrow.tables.labels import read_labels
+from oddrow.tables.labels import LabelColumn
 from oddrow.workflow.splits import make_splits
 
 NAN = np.nan
@@ -16,6 +16,12 @@ ODD = np.arange(300) % 10 == 0
 TABLE = pl.DataFrame(gaussian(300, 3, 0) + 2 * ODD[:, None], ["a", "b", "c"]).with_columns(
     status=pl.Series(np.where(ODD, "fraud", "ok"))
 )
+
+
+def read_labels(cells, anomaly, normal):
+    column, frame = LabelColumn(cells.name, anomaly, normal), cells.to_frame()
+    column.check_found(column.spellings(frame))
+    return column.read(frame)
 
 
 @pytest.mark.parametrize(

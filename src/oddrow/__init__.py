@@ -11,7 +11,8 @@ else:
         # Loaded on first use, so that `oddrow --help` need not wait for NumPy and Numba.
         if name == "__version__":
             return import_module("importlib.metadata").version("oddrow")
-        if name[:1].isupper() or name in ("__all__", "compare", "load", "scan", "score"):
+        functions = "compare", "load", "scan", "score", "score_batches"
+        if name[:1].isupper() or name in ("__all__", *functions):
             api = import_module("oddrow.api")
             if hasattr(api, name):
                 return getattr(api, name)

@@ -30,7 +30,7 @@ from oddrow.messages import InputError, OddrowWarning
 from oddrow.methods import load
 from oddrow.workflow.compare import Comparison, compare
 from oddrow.workflow.result import Result
-from oddrow.workflow.scan import scan, score
+from oddrow.workflow.scan import scan, score, score_batches
 
 __all__ = [
     "ABOD",
@@ -68,4 +68,5 @@ __all__ = [
     "load",
     "scan",
     "score",
+    "score_batches",
 ]

@@ -10,6 +10,7 @@ from pathlib import Path
 from oddrow.messages import InputError
 
 PathLike = str | os.PathLike[str]
+DRAFTS = ".oddrow-*.part"
 
 
 def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -39,7 +40,7 @@ def whole_or_nothing(path: Path) -> Iterator[Path]:
     """Yield a draft to write. It takes the place of `path` only if the block succeeds."""
     check_destination(path)
     target = path.resolve()  # write through a link
-    draft = target.with_name(f".oddrow-{secrets.token_hex(6)}.part")
+    draft = target.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
     with explaining_failure("write", path):
         draft.touch(exist_ok=False)
         try:

@@ -2,12 +2,15 @@
 
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
+from typing import Any, TypeVar
 
-progress = logging.getLogger("oddrow").info
+Output = TypeVar("Output")
+
+_hushed = ContextVar("oddrow_hushed", default=False)
 
 
 class InputError(ValueError):
@@ -37,6 +40,29 @@ def gathering_notes() -> Iterator[list[str]]:
         yield notes
     finally:
         _gathered.reset(token)
+
+
+@contextmanager
+def passing_on_notes() -> Iterator[list[str]]:
+    """Gather notes, and give each once when the block has succeeded."""
+    with gathering_notes() as notes:
+        yield notes
+    for text in dict.fromkeys(notes):
+        note(text)
+
+
+def progress(text: str) -> None:
+    if not _hushed.get():
+        logging.getLogger("oddrow").info(text)
+
+
+def without_progress(work: Callable[..., Output], *arguments: Any) -> Output:
+    """Run a small part of a job whose progress is told as a whole."""
+    token = _hushed.set(True)
+    try:
+        return work(*arguments)
+    finally:
+        _hushed.reset(token)
 
 
 def counted(count: int, noun: str) -> str:

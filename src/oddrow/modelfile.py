@@ -6,9 +6,10 @@ needs a new version and a migration.
 """
 
 import dataclasses
+import hashlib
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -28,20 +29,33 @@ def write(path: Path, contents: dict[str, Any]) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         stored: dict[int, str] = {}
 
-        def plain(value: Any) -> Any:
-            if isinstance(value, np.generic):
-                return value.item()
-            if not isinstance(value, np.ndarray):
-                names = [field.name for field in dataclasses.fields(value) if field.init]
-                return {"type": type(value).__name__} | {n: getattr(value, n) for n in names}
-            if id(value) not in stored:
-                stored[id(value)] = f"{len(stored)}.npy"
-                with archive.open(stored[id(value)], "w", force_zip64=True) as member:
-                    np.save(member, value, allow_pickle=False)
-            return stored[id(value)]
+        def store(array: Any) -> str:
+            if id(array) not in stored:
+                stored[id(array)] = f"{len(stored)}.npy"
+                with archive.open(stored[id(array)], "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+            return stored[id(array)]
 
         manifest = {"format": "oddrow", "version": FORMAT_VERSION} | contents
-        archive.writestr(_MANIFEST, json.dumps(manifest, default=plain, indent=1))
+        archive.writestr(_MANIFEST, _as_json(manifest, store))
+
+
+def fingerprint(contents: dict[str, Any]) -> str:
+    """The same for two models only if they hold the same."""
+    text = _as_json(contents, lambda array: hashlib.sha256(array.tobytes()).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _as_json(contents: dict[str, Any], store: Callable[[Any], str]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, np.ndarray):
+            return store(value)
+        names = [field.name for field in dataclasses.fields(value) if field.init]
+        return {"type": type(value).__name__} | {name: getattr(value, name) for name in names}
+
+    return json.dumps(contents, default=plain, indent=1)
 
 
 @dataclasses.dataclass

@@ -27,23 +27,20 @@ def scan(
     files: options.Files,
     /,
     *,
-    label: options.Label = None,
-    anomaly: options.Anomaly = None,
-    normal: options.Normal = None,
+    meaning: options.Meaning | None = None,
     clean: options.Clean = False,
-    id: options.Id = None,
-    ignore: options.Ignore = None,
-    missing: options.Missing = None,
+    verdicts: options.Verdicts = None,
     method: options.Method = "auto",
     set: options.Settings = None,
-    cost: options.Cost = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
     top: options.Top = None,
     false_alarms: options.FalseAlarms = None,
+    cost: options.Cost = None,
+    scheduler: options.Scheduler = None,
     out: options.Out = None,
+    report: options.Report = None,
     save: options.Save = None,
     json: options.Json = False,
+    reading: options.Reading | None = None,
 ) -> None:
     """Find the odd rows of a table."""
     _run("scan", **locals())
@@ -55,10 +52,11 @@ def score(
     files: options.Files,
     /,
     *,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    scheduler: options.Scheduler = None,
     out: options.Out = None,
+    report: options.Report = None,
     json: options.Json = False,
+    reading: options.Reading | None = None,
 ) -> None:
     """Judge new rows with a saved model."""
     _run("score", **locals())
@@ -69,18 +67,13 @@ def compare(
     files: options.Files,
     /,
     *,
-    label: options.Label,
-    anomaly: options.Anomaly = None,
-    normal: options.Normal = None,
+    meaning: options.Meaning | None = None,
     method: options.Methods = None,
     set: options.Settings = None,
     split_by: options.SplitBy = None,
-    id: options.Id = None,
-    ignore: options.Ignore = None,
-    missing: options.Missing = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
+    report: options.Report = None,
     json: options.Json = False,
+    reading: options.Reading | None = None,
 ) -> None:
     """Cross-validate methods on a labelled table."""
     _run("compare", **locals())
@@ -91,6 +84,9 @@ def _run(job: str, files: list[Path], json: bool, **keywords: Any) -> None:
     from oddrow.cli import terminal
     from oddrow.cli.progress import showing_progress
 
+    for group in ("meaning", "reading"):
+        if given := keywords.pop(group, None):
+            keywords |= vars(given)
     if "set" in keywords:
         keywords["set"] = dict(map(_setting, keywords["set"] or ()))
     with showing_progress():
@@ -98,8 +94,9 @@ def _run(job: str, files: list[Path], json: bool, **keywords: Any) -> None:
         summary = result.summary()
     show = terminal.show_comparison if job == "compare" else terminal.show_result
     (terminal.show_json if json else show)(summary)
-    if job != "compare":
-        terminal.show_outputs(result.model, keywords["out"], keywords.get("save"))
+    terminal.show_written(keywords.get("out"), keywords["report"])
+    if keywords.get("save"):
+        terminal.show_saved(result.model, keywords["save"])
 
 
 @app.command(sort_key=4)
@@ -129,5 +126,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, CycloptsError) as error:
         print(f"oddrow: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

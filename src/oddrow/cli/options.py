@@ -1,38 +1,84 @@
 """The options that commands take, each described once."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
+
+_MODEL, _LABELS, _COLUMNS, _OUTPUTS, _READING, _GEOLOGY = (
+    Group(name, sort_key=place)
+    for place, name in enumerate(
+        ("Model", "Labels", "Columns", "Outputs", "Reading, where it is not recognised", "Geology")
+    )
+)
 
 
-def _help(text: str) -> Parameter:
-    return Parameter(help=text, json_list=False)
+def _help(text: str, group: Group | None = None) -> Parameter:
+    return Parameter(help=text, json_list=False, group=group)
 
 
+Word = str | None
 Words = list[str] | None
 
-Files = Annotated[list[Path], _help("CSV, TSV, xlsx, Parquet or JSON Lines, gzipped or not.")]
-Label = Annotated[str | None, _help("The column that says which rows are known anomalies.")]
-Anomaly = Annotated[Words, _help("A label that means anomaly. Repeat for more.")]
-Normal = Annotated[Words, _help("A label that means normal. Repeat for more.")]
-Clean = Annotated[bool, _help("The rows are known to be normal: learn them, to judge later files.")]
-Id = Annotated[Words, _help("A column that names rows. It is shown, and kept out of the model.")]
-Ignore = Annotated[Words, _help("A column to keep out of the model. Repeat for more.")]
-Missing = Annotated[Words, _help("A number that means missing, or none; replaces the guess.")]
-Method = Annotated[str, _help("The detector; `oddrow methods` lists them. The default is auto.")]
-Methods = Annotated[Words, _help("A detector to compare, or all. Repeat for more.")]
-Settings = Annotated[Words, _help("PARAMETER=VALUE for the method. Repeat for more.")]
-Cost = Annotated[float | None, _help("With labels: how many false alarms one miss is worth.")]
-Sheet = Annotated[str | None, _help("The workbook's sheet to read.")]
-Encoding = Annotated[str | None, _help("The text encoding, if it is not recognised.")]
-Top = Annotated[int | None, _help("Flag and show this many rows, in place of the default cut.")]
-FalseAlarms = Annotated[float | None, _help("The share of normal rows to flag, such as 0.01.")]
-SplitBy = Annotated[str | None, _help("Keep these groups together; for dates, fit on the past.")]
-Out = Annotated[
-    Path | None,
-    _help("Write every row with score, flag and reason: .csv, .xlsx, .parquet, .jsonl."),
+Files = Annotated[
+    list[Path], _help("CSV, xlsx, Parquet or JSON Lines files, or folders or patterns of them.")
 ]
-Save = Annotated[Path | None, _help("Write the model, for `oddrow score`.")]
 Model = Annotated[Path, _help("A file from `oddrow scan --save`.")]
-Json = Annotated[bool, _help("Print the result as JSON.")]
+
+Method = Annotated[str, _help("The detector; `oddrow methods` lists them. Default: auto.", _MODEL)]
+Methods = Annotated[Words, _help("A detector to compare, or all. Repeat for more.", _MODEL)]
+Settings = Annotated[Words, _help("PARAMETER=VALUE for the method. Repeat for more.", _MODEL)]
+Top = Annotated[int | None, _help("Flag and show this many rows.", _MODEL)]
+FalseAlarms = Annotated[float | None, _help("The share of normal rows to flag, as 0.01.", _MODEL)]
+Cost = Annotated[float | None, _help("With labels: the false alarms one miss is worth.", _MODEL)]
+SplitBy = Annotated[Word, _help("Keep these groups together; for dates, fit on the past.", _MODEL)]
+Scheduler = Annotated[Word, _help("Run on the Dask cluster at this address.", _MODEL)]
+
+Clean = Annotated[bool, _help("The rows are normal: learn them, to judge later files.", _LABELS)]
+Verdicts = Annotated[
+    list[Path] | None, _help("A report's download, or a filled-in xlsx, to learn from.", _LABELS)
+]
+
+Out = Annotated[
+    Word,
+    _help(
+        "Write every row with score, flag and reason: .csv, .xlsx, .parquet, .jsonl, .geojson, "
+        "or a folder/ of Parquet parts.",
+        _OUTPUTS,
+    ),
+]
+Report = Annotated[Path | None, _help("Write an HTML page to review and forward.", _OUTPUTS)]
+Save = Annotated[Path | None, _help("Write the model, for `oddrow score`.", _OUTPUTS)]
+Json = Annotated[bool, _help("Print the result as JSON.", _OUTPUTS)]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Meaning:
+    label: Annotated[Word, _help("The column that marks known anomalies.", _LABELS)] = None
+    anomaly: Annotated[Words, _help("A label that means anomaly. Repeat for more.", _LABELS)] = None
+    normal: Annotated[Words, _help("A label that means normal. Repeat for more.", _LABELS)] = None
+    id: Annotated[Words, _help("A column that names rows: shown, not modelled.", _COLUMNS)] = None
+    ignore: Annotated[Words, _help("A column to leave out. Repeat for more.", _COLUMNS)] = None
+    within: Annotated[Words, _help("Judge each row against its own group.", _COLUMNS)] = None
+    geochem: Annotated[bool, _help("Read assays, and look for enrichment.", _GEOLOGY)] = False
+    log_ratios: Annotated[bool, _help("With --geochem: centred log-ratios.", _GEOLOGY)] = False
+    coords: Annotated[
+        tuple[str, str] | None, _help("The east and north columns, in degrees or metres.", _GEOLOGY)
+    ] = None
+    sites: Annotated[Path | None, _help("A table of known deposits, as labels.", _GEOLOGY)] = None
+    radius: Annotated[float | None, _help("How near a site counts, in km.", _GEOLOGY)] = None
+    crs: Annotated[Word, _help("For GeoJSON from metres, as EPSG:28350.", _GEOLOGY)] = None
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Reading:
+    missing: Annotated[Words, _help("A number or word for a gap, or none.", _READING)] = None
+    sheet: Annotated[Word, _help("The workbook's sheet.", _READING)] = None
+    encoding: Annotated[Word, _help("The text encoding.", _READING)] = None
+    separator: Annotated[Word, _help("One character, or tab or space.", _READING)] = None
+    header: Annotated[Word, _help("The header's line number, or none.", _READING)] = None
+    decimal: Annotated[Word, _help("The decimal mark: point or comma.", _READING)] = None
+    dates: Annotated[Word, _help("The order in 01/02/2024: dmy or mdy.", _READING)] = None

@@ -61,13 +61,18 @@ def show_result(summary: dict[str, Any]) -> None:
     plan = _table("Columns", "Read as")
     readings = sorted(summary["columns"], key=lambda c: (not c["used"], c["kind"], c["detail"]))
     for reading, columns in groupby(readings, _reading):
-        plan.add_row(printable(", ".join(column["name"] for column in columns)), reading)
+        plan.add_row(printable(", ".join(c["name"] for c in columns)), printable(reading))
     plan.columns[0].max_width = console.width // 2
     _show(console, plan)
     if "labels" in summary:
         console.print(f"\n{_labels(summary)}")
     if "quality" in summary:
         _show_quality(console, summary["quality"])
+    if "verdicts" in summary:
+        counts = ", ".join(f"{count:,} {name}" for name, count in summary["verdicts"].items())
+        console.print(f"\nVerdicts: {counts}. Reviewed rows are not listed.")
+    if "drift" in summary:
+        _show_drift(console, summary["drift"])
 
     flagged = f"{summary['flagged']:,} of {counted(summary['rows'], 'row')} flagged"
     cut = f"score above {summary['threshold']:.3g}: {summary['cut']}"
@@ -92,14 +97,24 @@ def _labels(summary: dict[str, Any]) -> str:
 
 
 def _show_quality(console: Console, quality: dict[str, Any]) -> None:
-    table = _table(
-        f"Held-out anomalies against {quality['against']} rows", *list(_MEASURES.values())[:2]
-    )
+    split = f", {quality['split']}" if "split" in quality else ""
+    heading = f"Held-out anomalies against {quality['against']} rows{split}"
+    table = _table(heading, *list(_MEASURES.values())[:2])
     for key, name in (("model", "this model"), ("without_labels", "without labels")):
         if key in quality:
             table.add_row(name, *(f"{value:.3f}" for value in quality[key].values()))
     console.print()
     _show(console, table)
+
+
+def _show_drift(console: Console, drift: dict[str, Any]) -> None:
+    findings = drift["findings"]
+    shares = (f"{100 * drift[key]:.3g}%" for key in ("flagged_share", "training_flagged_share"))
+    heading = Text("Drift", "bold") if findings else "No drift"
+    flagged = " from the training rows ({} flagged, against {} of them)".format(*shares)
+    console.print(Text.assemble("\n", heading, flagged, ":" if findings else "."))
+    for finding in findings:
+        console.print(f"- {printable(finding['text'])}", soft_wrap=True)
 
 
 def show_comparison(summary: dict[str, Any]) -> None:
@@ -122,14 +137,15 @@ def _reading(column: dict[str, Any]) -> str:
     return f"{kind} ({column['detail']})" if column["detail"] else str(kind)
 
 
-def show_outputs(model: "Detector", out: Path | None, save: Path | None) -> None:
-    console = make_console(stderr=True)
-    if out:
-        console.print(f"Wrote {printable(str(out))}.", soft_wrap=True)
-    if save:
-        holds = "training rows" if model.stores_rows else "category names and value ranges"
-        text = f"Saved {printable(str(save))}. It holds {holds}: share it as you would the data."
-        console.print(text, soft_wrap=True)
+def show_written(*paths: str | Path | None) -> None:
+    for path in filter(None, paths):
+        make_console(stderr=True).print(f"Wrote {printable(str(path))}", soft_wrap=True)
+
+
+def show_saved(model: "Detector", path: Path) -> None:
+    holds = "training rows" if model.stores_rows else "category names and value ranges"
+    text = f"Saved {printable(str(path))}. It holds {holds}: share it as you would the data."
+    make_console(stderr=True).print(text, soft_wrap=True)
 
 
 def show_methods(methods: Mapping[str, type["Detector"]]) -> None:

@@ -18,7 +18,7 @@ def in_order(scores: Floats, weights: Floats | None) -> Floats:
     order = np.argsort(scores)
     totals = np.cumsum(weights[order])
     places = (np.arange(len(scores)) + 0.5) * totals[-1] / len(scores)
-    return scores.take(order[totals.searchsorted(places)])
+    return np.asarray(scores[order[totals.searchsorted(places)]])
 
 
 def bulk_cut(logs: Floats, power: float) -> float:

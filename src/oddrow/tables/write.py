@@ -1,7 +1,11 @@
 """Frames to files. A user's text stays text in whatever opens them."""
 
 import gzip
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import IO, Final, cast
 
 import polars as pl
 
@@ -12,10 +16,9 @@ from oddrow.tables.fields import Number
 from oddrow.tables.plan import Plan
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_ENDINGS = (*_SEPARATORS, ".xlsx", ".parquet", ".jsonl", ".ndjson")
+_ENDINGS = (*_SEPARATORS, ".xlsx", ".parquet", ".jsonl", ".ndjson", ".geojson")
+_COMPRESSION: Final = "snappy"
 _FORMULA = r"^\s*[=+\-@].|^[\t\r]"
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
-_EXACT_DIGITS = 15  # in a float, and so in a spreadsheet
 
 
 def format_of(path: Path) -> str:
@@ -23,23 +26,24 @@ def format_of(path: Path) -> str:
     ending = Path(name.removesuffix(".gz")).suffix
     if ending not in _ENDINGS or name.endswith((".xlsx.gz", ".parquet.gz")):
         raise InputError(
-            f"Cannot write {path}: end its name in .csv, .tsv, .xlsx, .parquet or .jsonl."
+            f"Cannot write {path}: end its name in .csv, .tsv, .xlsx, .parquet, .jsonl or "
+            ".geojson, or in / for a folder of Parquet parts."
         )
     return ending
 
 
 def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     """Turn text columns that were read as numbers or ids into numbers, where nothing is lost."""
-    fields = {field.name: field for field in plan.numbers if isinstance(field, Number)}
+    fields = _number_fields(plan)
 
     def converted(place: slice) -> pl.Series:
         column = frame.to_series(place.start)
-        if column.dtype != pl.String:
+        if column.dtype != pl.String or column.null_count() == len(column):
             return column
-        spellings = column.unique()
-        if spellings.cast(pl.Int64, strict=False).cast(pl.String).equals(spellings):
-            return column.cast(pl.Int64) if spellings.count() else column
-        if column.name not in fields or spellings.str.contains(r"^\s*(?:0\d|[<>])|^\d{16}").any():
+        whole = column.cast(pl.Int64, strict=False)
+        if whole.null_count() == column.null_count() and whole.cast(pl.String).equals(column):
+            return whole
+        if column.name not in fields or column.str.contains(r"^\s*(?:0\d|[<>])|^\d{16}").any():
             return column
         numbers = pl.Series(column.name, fields[column.name].as_written(frame), nan_to_null=True)
         return column if numbers.is_infinite().any() else numbers
@@ -47,21 +51,68 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     return pl.DataFrame(map_blocks(converted, frame.width, 1))
 
 
-def write_text(frame: pl.DataFrame, path: Path, destination: Path) -> None:
+def with_types(frame: pl.DataFrame, plan: Plan, types: pl.Schema) -> pl.DataFrame:
+    """Give one batch the types that `with_numbers` found to suit every batch."""
+    fields = _number_fields(plan)
+
+    def converted(column: pl.Series) -> pl.Series:
+        kind = types[column.name]
+        if column.dtype == pl.String and kind == pl.Float64 and column.name in fields:
+            return pl.Series(column.name, fields[column.name].as_written(frame), nan_to_null=True)
+        return column.cast(kind)
+
+    return pl.DataFrame(list(map(converted, frame)))
+
+
+def _number_fields(plan: Plan) -> dict[str, Number]:
+    # Not assays, whose words for a non-detect are read as numbers.
+    plain = (field for field in plan.numbers if isinstance(field, Number))
+    return {field.name: Number(field.name, field.decimal_comma) for field in plain}
+
+
+def write_text(frames: Iterable[pl.DataFrame], path: Path, destination: Path) -> None:
     """CSV, TSV or JSON Lines, compressed if the name ends in .gz."""
-    ending = format_of(destination)
+    separator = _SEPARATORS.get(format_of(destination))
+    with opened(path, destination) as file:
+        for place, frame in enumerate(frames):
+            if separator is None:
+                frame.write_ndjson(file)
+            else:
+                inert(frame).write_csv(file, separator=separator, include_header=not place)
+
+
+@contextmanager
+def opened(path: Path, destination: Path) -> Iterator[IO[bytes]]:
     with path.open("wb") as raw:
         zipped = destination.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", 6, raw) if zipped else raw as file:
-            if ending not in _SEPARATORS:
-                frame.write_ndjson(file)  # type: ignore[arg-type]
-                return
-            names = _inert(pl.Series(frame.columns))
-            inert = {n: _inert(_flat(c)) for n, c in zip(names, frame, strict=True)}
-            pl.DataFrame(inert).write_csv(file, separator=_SEPARATORS[ending])  # type: ignore[arg-type]
+            yield cast(IO[bytes], file)
 
 
-def _flat(column: pl.Series) -> pl.Series:
+def write_parquet(
+    frames: Iterator[pl.DataFrame], path: Path, metadata: dict[str, str] | None = None
+) -> None:
+    head = list(islice(frames, 2))
+    if len(head) == 1:
+        head[0].write_parquet(path, compression=_COMPRESSION, metadata=metadata)
+        return
+    from pyarrow import parquet  # Polars cannot add to a file
+
+    schema = head[0].clear().to_arrow().schema.with_metadata(metadata or {})
+    text = [name for name, kind in head[0].schema.items() if not kind.is_float()]
+    with parquet.ParquetWriter(path, schema, use_dictionary=text, compression=_COMPRESSION) as file:
+        while head:
+            file.write_table(head.pop(0).to_arrow())
+            head += islice(frames, 0 if head else 1)
+
+
+def inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with names and cells that are safe in a CSV file."""
+    names = _inert(pl.Series(frame.columns))
+    return pl.DataFrame({n: _inert(flat(c)) for n, c in zip(names, frame, strict=True)})
+
+
+def flat(column: pl.Series) -> pl.Series:
     plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
     return column if plain else cells.as_text(column)
 
@@ -78,58 +129,3 @@ def _inert(column: pl.Series) -> pl.Series:
     risky, text = risky.filter(unread), text.filter(unread)
     runs = cells.read_numbers(text, False).is_null() & ~cells.is_blank(text)
     return column.clone().scatter(risky.filter(runs), "'" + text.filter(runs))
-
-
-def write_workbook(sheets: dict[str, pl.DataFrame], path: Path, destination: Path) -> None:
-    import xlsxwriter
-
-    sheets = {name: _for_sheet(frame, destination) for name, frame in sheets.items()}
-    with path.open("wb") as file:
-        options = {"constant_memory": True, "use_zip64": True}
-        options |= {"strings_to_formulas": False, "strings_to_urls": False}
-        book = xlsxwriter.Workbook(file, options)
-        bold = book.add_format({"bold": True})
-        patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
-        styles = {kind: book.add_format({"num_format": text}) for kind, text in patterns.items()}
-        for name, frame in sheets.items():
-            sheet = book.add_worksheet(name)
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, frame.height, frame.width - 1)
-            for place, column in enumerate(frame):
-                widest = max(map(len, map(str, [f"{column.name}   ", *column.head(100)])))
-                sheet.set_column(place, place, min(widest + 1, 70))
-                sheet.write_string(0, place, column.name, bold)
-            # Not `write` for text, which takes {=...} for a formula whatever the options say.
-            writers = [sheet.write_string if k == pl.String else sheet.write for k in frame.dtypes]
-            formats = [styles.get(kind.base_type()) for kind in frame.dtypes]
-            for row, values in enumerate(frame.iter_rows(), 1):
-                for place, value in enumerate(values):
-                    if value is not None:
-                        writers[place](row, place, value, formats[place])
-        try:
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from error
-
-
-def _for_sheet(frame: pl.DataFrame, destination: Path) -> pl.DataFrame:
-    def fitted(column: pl.Series) -> pl.Series:
-        column = _flat(column)
-        if column.dtype.is_float():
-            column = column.fill_nan(None)
-            return cells.as_text(column) if column.is_infinite().any() else column
-        if column.dtype.is_numeric() and (column.cast(pl.Float64).abs() >= 10**_EXACT_DIGITS).any():
-            return cells.as_text(column)
-        if column.dtype in (pl.Date, pl.Datetime) and (column.dt.year() < 1900).any():
-            return cells.as_text(column)
-        return column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
-
-    frame = pl.DataFrame([fitted(column) for column in frame])
-    too_long = any((c.str.len_chars() > _SHEET_CELL).any() for c in frame if c.dtype == pl.String)
-    if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or too_long:
-        raise InputError(
-            f"Cannot write {destination}: a sheet holds at most {_SHEET_ROWS:,} rows, "
-            f"{_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell; "
-            "use .csv or .parquet."
-        )
-    return frame

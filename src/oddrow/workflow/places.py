@@ -15,8 +15,10 @@ from oddrow.messages import InputError, counted, listed, note
 from oddrow.tables import names
 from oddrow.tables.coordinates import Coordinates
 from oddrow.tables.frames import as_frame
+from oddrow.tables.options import ReadOptions
 from oddrow.tables.plan import Column, Plan, find_column
 from oddrow.workflow import inputs
+from oddrow.workflow.dataset import Dataset
 
 
 class Positions(NamedTuple):
@@ -156,8 +158,9 @@ def _named_coordinates(frame: pl.DataFrame, way_out: str) -> list[str]:
 
 
 def _read_sites(sites: Any, samples: Coordinates) -> Floats:
-    frame = as_frame(inputs.read_table(sites, None, None))
-    with inputs.naming(inputs.paths_in(sites)):
+    dataset = Dataset.open(sites, ReadOptions(), hold=True)
+    frame = as_frame(dataset.first)
+    with dataset.naming():
         columns = [match for name in samples.columns if (match := find_column(name, frame.columns))]
         if len(columns) < 2:
             columns = _named_coordinates(

@@ -1,39 +1,72 @@
-"""What a scan or a scoring found. The terminal, JSON and files only render this."""
+"""What a scan or a scoring found. The terminal, JSON, files and the report only render this."""
 
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from oddrow import modelfile
 from oddrow.detectors.base import Detector
-from oddrow.files import PathLike, check_destination, whole_or_nothing
+from oddrow.files import PathLike, whole_or_nothing
 from oddrow.kernels.arrays import Bools, Floats, Ints
-from oddrow.messages import InputError, progress
-from oddrow.tables import write
-from oddrow.tables.added import ADDED_COLUMNS, FLAG, REASON, ROW, SCORE
-from oddrow.tables.frames import Table, as_frame
+from oddrow.messages import progress
+from oddrow.report.contents import Contents, Judged, Survey
+from oddrow.tables import sheets, write
+from oddrow.tables.added import ADDED_COLUMNS, FLAG, REASON, ROW, SCORE, VERDICT
+from oddrow.tables.frames import as_frame
+from oddrow.workflow.drift import find_drift
+from oddrow.workflow.outputs import Outputs
+from oddrow.workflow.passes import Passes
+from oddrow.workflow.picks import Picks
+from oddrow.workflow.places import Places
+from oddrow.workflow.reporting import Reportable
+from oddrow.workflow.runner import Runner, locally
+from oddrow.workflow.scoring import MOST_LISTED, in_words
+from oddrow.workflow.study import id_columns
+from oddrow.workflow.survey import survey
 
 DEFAULT_TOP = 10
-_FEWEST_TO_REVIEW = 1000
+_MOST_LISTED_CELLS = 100_000
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Background(NamedTuple):
+    """What a scan knows besides the scores."""
+
+    findings: Mapping[str, Any] = MappingProxyType({})  # of labels and verdicts
+    judged: Judged | None = None
+    fitted: pl.DataFrame | None = None  # the training rows, where there is a map to draw
+    places: Places | None = None
+    reviewed: Ints = np.empty(0, np.int64)
+    verdicts: pl.DataFrame | None = None  # all so far, to pass on
+
+
+@dataclass(repr=False, eq=False)
+class Result(Reportable):
     """A table's rows with their scores, flags and reasons, and the model that gave them."""
 
-    model: Detector
-    data: Table  # as it was read
-    scores: Floats
-    threshold: float
+    passes: Passes
     n_top: int
-    sources: tuple[Path, ...]  # files that no output may replace
-    from_text: bool  # numbers are still spelt out
-    findings: dict[str, Any]  # with labels: their counts, and the estimate of quality
+    other_inputs: tuple[Path, ...]  # files, besides the data, that no output may replace
+    background: Background | None  # None for new rows
+    notes: list[str]
+
+    @property
+    def model(self) -> Detector:
+        return self.passes.scoring.model
+
+    @property
+    def threshold(self) -> float:
+        return self.passes.scoring.threshold
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.concatenate([scored.scores for scored in self.passes.scored()])
 
     @property
     def flags(self) -> Bools:
@@ -42,33 +75,38 @@ class Result:
     @cached_property
     def table(self) -> pl.DataFrame:
         """Every row and column in order, plus oddrow_score, oddrow_flag and oddrow_reason."""
-        return self._typed(as_frame(self.data)).with_columns(self._added)
+        return pl.concat(self.passes.frames(typed=True))
 
     @cached_property
     def top(self) -> pl.DataFrame:
-        """The oddest rows first. oddrow_row is a row's place in the data, counted from 1."""
-        rows = self._ranking[: self.n_top]
-        return self._typed(as_frame(self.data[rows])).select(
-            pl.Series(ROW, rows + 1),
-            pl.Series(SCORE, self.scores[rows]),
-            pl.Series(FLAG, self.flags[rows], pl.Int8),
-            self._reasons(rows),
-            pl.exclude(ROW),
-        )
+        """The oddest rows not yet reviewed. oddrow_row is a row's place in the data, from 1."""
+        picks = self._queue(self.n_top)
+        cells = as_frame(picks.table)
+        if self.passes.dataset.files:
+            cells = write.with_numbers(cells, self.model.plan_)
+        return self._ranked(picks, in_words(self.model.explain(picks.table))).hstack(cells)
+
+    @cached_property
+    def drift(self) -> dict[str, Any] | None:
+        """For new rows, how they differ as a whole from the training rows."""
+        if self.background is not None:
+            return None
+        digest = self.passes.digest()
+        return find_drift(self.model, digest.sample.table, digest.n_flagged, digest.n_rows)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
-        ids = [c.name for c in self.model.plan_.columns if c.kind == "id" and c.name in self.top]
+        plan, digest = self.model.plan_, self.passes.digest()
+        ids = [name for name in id_columns(plan) if name in self.top]
         return {
             "method": type(self.model).__name__.lower(),
-            "rows": len(self.scores),
-            "flagged": int(self.flags.sum()),
+            "rows": digest.n_rows,
+            "flagged": digest.n_flagged,
             "threshold": self.threshold,
             "cut": self.model.describe_cut(),
-            "columns": [
-                asdict(column) | {"used": column.used} for column in self.model.plan_.columns
-            ],
-            **self.findings,
+            "columns": [asdict(column) | {"used": column.used} for column in plan.columns],
+            **({"drift": self.drift} if self.background is None else self.background.findings),
+            "notes": list(dict.fromkeys(self.notes)),
             "top": [
                 {
                     "row": row[ROW],
@@ -81,69 +119,99 @@ class Result:
             ],
         }
 
-    def write(self, path: PathLike) -> None:
-        """Write `table` as CSV, TSV, xlsx, Parquet or JSON Lines, by the file's ending."""
-        self.deliver(out=path)
+    @cached_property
+    def contents(self) -> Contents:
+        digest, known = self.passes.digest(), self.background or Background()
+        width = digest.top.table.shape[1]
+        picks = self._queue(int(np.clip(_MOST_LISTED_CELLS // width, DEFAULT_TOP, MOST_LISTED)))
+        explanations = self.model.explain(picks.table)
+        listed = self._ranked(picks, in_words(explanations)).hstack(self._cells(picks))
+        sample = self._ranked(digest.sample).drop(FLAG).hstack(self._cells(digest.sample))
+        return Contents(
+            title=self.passes.dataset.title,
+            summary=self.summary(),
+            model=self.model,
+            listed=listed,
+            explanations=explanations,
+            sample=sample,
+            score_edges=digest.edges,
+            score_counts=digest.counts,
+            earlier_verdicts=known.verdicts,
+            judged=known.judged,
+            survey=self._survey(known, listed, sample),
+        )
 
-    def deliver(self, out: PathLike | None = None, save: PathLike | None = None) -> None:
-        """Write the table, the model or both. If either fails, neither appears."""
-        check_outputs(out, save, self.sources)
+    def write(self, path: PathLike) -> None:
+        """Write `table` in the format of the name's ending; for a folder, as Parquet parts."""
+        self.deliver(Outputs.of(out=path))
+
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page that needs no network."""
+        self.deliver(Outputs.of(report=path))
+
+    def deliver(self, outputs: Outputs, run: Runner = locally) -> None:
+        """If one file fails, none appears."""
+        outputs.check(self.passes.dataset, self.other_inputs)
         with ExitStack() as drafts:
-            if save is not None:
-                draft = drafts.enter_context(whole_or_nothing(Path(save)))
-                modelfile.write(draft, self.model.stored())
-            if out is not None:
-                self._write_table(drafts.enter_context(whole_or_nothing(Path(out))), Path(out))
+
+            def draft(path: Path) -> Path:
+                return drafts.enter_context(whole_or_nothing(path))
+
+            if outputs.model is not None:
+                modelfile.write(draft(outputs.model), self.model.stored())
+            if outputs.folder is not None:
+                self.passes.write_parts(outputs.folder, run)
+            if outputs.table is not None and outputs.ending == ".xlsx":
+                book = dict(self._sheets(outputs.table))
+                sheets.write_workbook(book, draft(outputs.table), outputs.table)
+            elif outputs.table is not None:
+                self.passes.write_file(draft(outputs.table), outputs.table)
+            self.passes.digest(run)
+            if outputs.report is not None:
+                self.write_page(draft(outputs.report))
+            outputs.check(self.passes.dataset, self.other_inputs)  # a sheet may have been saved
 
     def __repr__(self) -> str:
-        return f"<oddrow.Result: {self.flags.sum():,} of {len(self.scores):,} rows flagged>"
+        digest = self.passes.digest()
+        return f"<oddrow.Result: {digest.n_flagged:,} of {digest.n_rows:,} rows flagged>"
 
-    def _write_table(self, draft: Path, path: Path) -> None:
-        ending, added = write.format_of(path), self._added
+    def _queue(self, most: int) -> Picks:
+        """The oddest rows first, without those that have a verdict."""
+        top, known = self.passes.digest().top, self.background or Background()
+        order = np.argsort(top.keys, kind="stable")
+        return top.take(order[~np.isin(top.rows[order], known.reviewed)][:most])
+
+    def _ranked(self, picks: Picks, *more: pl.Series) -> pl.DataFrame:
+        flags = pl.Series(FLAG, picks.values > self.threshold, pl.Int8)
+        return pl.DataFrame(
+            [pl.Series(ROW, picks.rows + 1), pl.Series(SCORE, picks.values), flags, *more]
+        )
+
+    def _cells(self, picks: Picks) -> pl.DataFrame:
+        """Under the model's names where the input's own are only positions."""
+        by_position = isinstance(picks.table, np.ndarray)
+        return self.model.plan_.matched(picks.table) if by_position else as_frame(picks.table)
+
+    def _survey(
+        self, known: Background, listed: pl.DataFrame, sample: pl.DataFrame
+    ) -> Survey | None:
+        if known.fitted is None or known.judged is None:
+            return survey(listed, sample, self.model.plan_, known.places)
+        rows = known.fitted.with_columns(pl.Series(SCORE, self.model.decision_scores_))
+        return survey(listed, rows, self.model.plan_, known.places, known.judged, learnt=True)
+
+    def _sheets(self, path: Path) -> Iterator[tuple[str, pl.DataFrame]]:
+        digest, known = self.passes.digest(), self.background or Background()
+        sheets.check_size(digest.n_rows, digest.top.table.shape[1], path)
         progress(f"Writing {path}")
-        if ending == ".parquet":
-            self.table.write_parquet(draft)
-        elif ending == ".xlsx":
-            rows = self._ranking[: max(self._n_explained, _FEWEST_TO_REVIEW)]
-            ranked = self.table[rows].select(
-                pl.Series(ROW, rows + 1), *ADDED_COLUMNS, pl.exclude(ROW, *ADDED_COLUMNS)
-            )
-            write.write_workbook({"Ranked": ranked, "All rows": self.table}, draft, path)
-        elif ending in (".csv", ".tsv"):  # cells keep the spelling that they came with
-            write.write_text(as_frame(self.data).with_columns(added), draft, path)
-        else:
-            write.write_text(self.table, draft, path)
-
-    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return write.with_numbers(frame, self.model.plan_) if self.from_text else frame
-
-    @cached_property
-    def _ranking(self) -> Ints:
-        return np.argsort(-self.scores, kind="stable")
-
-    @property
-    def _n_explained(self) -> int:
-        return max(self.n_top, int(self.flags.sum()))
-
-    @cached_property
-    def _added(self) -> list[pl.Series]:
-        rows = self._ranking[: self._n_explained]
-        empty = pl.repeat(None, len(self.scores), dtype=pl.String, eager=True).alias(REASON)
-        flags = pl.Series(FLAG, self.flags, pl.Int8)
-        return [pl.Series(SCORE, self.scores), flags, empty.scatter(rows, self._reasons(rows))]
-
-    def _reasons(self, rows: Ints) -> pl.Series:
-        texts = [
-            str(why) or "no one column stands out" for why in self.model.explain(self.data[rows])
-        ]
-        return pl.Series(REASON, texts, pl.String)
-
-
-def check_outputs(out: PathLike | None, save: PathLike | None, inputs: tuple[Path, ...]) -> None:
-    paths = [Path(path) for path in (out, save) if path is not None]
-    for path in paths:
-        check_destination(path, inputs)
-    if out is not None:
-        write.format_of(Path(out))
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"The table and the model cannot both be written to {out}.")
+        picks = self._queue(max(self.n_top, MOST_LISTED))
+        table = self.table.with_row_index(ROW, 1)
+        explained = table[picks.rows].with_columns(in_words(self.model.explain(picks.table)))
+        flagged = table.filter(pl.col(FLAG) == 1).sort(SCORE, descending=True, maintain_order=True)
+        listed = pl.Series(np.append(picks.rows, known.reviewed) + 1).implode()
+        ranked = pl.concat([explained, flagged.filter(~pl.col(ROW).is_in(listed))])
+        empty = pl.lit(None, pl.String).alias(VERDICT)
+        yield "Ranked", ranked.select(ROW, empty, *ADDED_COLUMNS, pl.exclude(ROW, *ADDED_COLUMNS))
+        yield "All rows", self.table
+        if known.verdicts is not None:
+            yield "Reviewed", known.verdicts

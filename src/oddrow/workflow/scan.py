@@ -1,70 +1,81 @@
 """From a table to its odd rows: with a new model, or with a saved one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from oddrow.detectors import checks
+from oddrow.detectors import checks, thresholds
 from oddrow.detectors.base import Detector
+from oddrow.detectors.training import TopCut
 from oddrow.files import PathLike
-from oddrow.messages import InputError
+from oddrow.messages import InputError, passing_on_notes
 from oddrow.methods import load
-from oddrow.tables.frames import as_frame
-from oddrow.tables.infer import infer_plan
-from oddrow.workflow import inputs, quality
-from oddrow.workflow.result import DEFAULT_TOP, Result, check_outputs
+from oddrow.tables.frames import as_frame, as_table
+from oddrow.tables.geojson import check_geojson
+from oddrow.tables.options import ReadOptions
+from oddrow.workflow import inputs
+from oddrow.workflow.dataset import Batch, Dataset, paths_in, without_results
+from oddrow.workflow.fitting import Lesson, fit
+from oddrow.workflow.outputs import Outputs
+from oddrow.workflow.passes import Passes
+from oddrow.workflow.result import DEFAULT_TOP, Result
+from oddrow.workflow.runner import Runner, running_on
+from oddrow.workflow.scoring import Scored, Scoring, Work
+from oddrow.workflow.study import Study, split_options
+from oddrow.workflow.verdicts import Verdicts
 
 
 def scan(
     data: Any,
     *,
-    label: str | None = None,
-    anomaly: Any = None,
-    normal: Any = None,
     clean: bool = False,
-    id: inputs.Names = None,
-    ignore: inputs.Names = None,
-    missing: Any = None,
+    verdicts: Any = None,
     method: str | Detector = "auto",
     set: Mapping[str, Any] | None = None,
     cost: float | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
     top: int | None = None,
     false_alarms: float | None = None,
     out: PathLike | None = None,
+    report: PathLike | None = None,
     save: PathLike | None = None,
+    scheduler: str | None = None,
+    **keywords: Any,
 ) -> Result:
-    """Fit a model to a path, a list of paths, a frame or an array, and score its rows.
+    """Fit a model to files, a frame or an array, and score its rows.
 
-    The keywords are the options of `oddrow scan`. `method` may also be a detector.
+    The keywords are the options of `oddrow scan`, such as label, anomaly, id, ignore, within,
+    geochem, coords, sheet and missing. `method` may also be a detector.
     """
-    paths = inputs.paths_in(data)
-    check_outputs(out, save, paths)
-    (model,) = inputs.configured(
-        [method], {**(set or {}), **({} if cost is None else {"cost": cost})}
-    )
+    options, reading = split_options(keywords)
+    settings = {**(set or {}), **({} if cost is None else {"cost": cost})}
+    (model,) = inputs.configured([method], settings)
     _check_cut(top, false_alarms, cost)
-    frame = as_frame(inputs.read_table(data, sheet, encoding))
-    with inputs.naming(paths):
-        labels = inputs.labels_in(frame, label, anomaly, normal)
-        if clean:
-            labels = np.nan_to_num(labels)
-        if top is not None:
-            model.set_params(contamination=min(1.0, top / max(frame.height, 1)))
-        if false_alarms is not None:
-            # Anomalies only take up part of a flagged share, so the rate holds among them too.
-            name = "contamination" if labels.any() else "false_alarms"
-            model.set_params(**{name: false_alarms})
-        plan = infer_plan(
-            frame, inputs.left_out(frame, id, ignore, label), inputs.missing_codes(missing)
-        )
-        model.fit_plan(frame, labels, plan)
-        findings = {} if label is None else quality.judge(model, frame, labels)[0]
-    scores, n_top = model.decision_scores_, top or DEFAULT_TOP
-    result = Result(model, frame, scores, model.threshold_, n_top, paths, bool(paths), findings)
-    result.deliver(out, save)
+    if clean and options.sites is not None:
+        raise InputError("--sites marks anomalies and --clean says there are none; give only one.")
+    outputs, others = Outputs.of(out, save, report), paths_in(options.sites) + _files_of(verdicts)
+    with passing_on_notes() as notes:
+        dataset = _opened(data, reading, outputs, scheduler)
+        outputs.check(dataset, others)
+        reviews = Verdicts.read([] if verdicts is None else verdicts)
+        with running_on(scheduler) as run, dataset.naming():
+            study = Study.of(as_frame(dataset.first), options, reading)
+            if outputs.ending == ".geojson":
+                check_geojson(study.places.coordinates if study.places else None)
+            lesson = Lesson.of(dataset, study, reviews, run)
+            if top is not None:
+                model.set_params(contamination=min(1.0, top / max(int(lesson.task_starts[-1]), 1)))
+            background = fit(model, lesson, study, reviews, clean, false_alarms)
+            n_top, works = top or DEFAULT_TOP, lesson.works(dataset, model.decision_scores_)
+            passes = Passes(dataset, Scoring.of(model, n_top + len(background.reviewed)), works)
+            if top is not None and lesson.weights is not None:
+                _cut_below_top(passes, top, run)
+            del lesson
+            result = Result(passes, n_top, others, background, notes)
+            result.deliver(outputs, run)
     return result
 
 
@@ -72,21 +83,75 @@ def score(
     model: PathLike | Detector,
     data: Any,
     *,
-    sheet: str | None = None,
-    encoding: str | None = None,
     out: PathLike | None = None,
+    report: PathLike | None = None,
+    scheduler: str | None = None,
+    **keywords: Any,
 ) -> Result:
-    """Score new rows with a fitted model or a model file. Columns are matched by name."""
-    paths = inputs.paths_in(data)
-    sources = (*paths, *inputs.paths_in(model))
-    check_outputs(out, None, sources)
-    fitted = model if isinstance(model, Detector) else load(model)
-    table = inputs.read_table(data, sheet, encoding)
-    with inputs.naming(paths):
-        scores = fitted.decision_function(table)
-    result = Result(fitted, table, scores, fitted.threshold_, DEFAULT_TOP, sources, bool(paths), {})
-    result.deliver(out)
+    """Score new rows with a fitted model or a model file. Columns are matched by name.
+
+    The other keywords are the options of `oddrow score` for reading, such as sheet and encoding.
+    """
+    fitted, outputs, others = _fitted(model), Outputs.of(out, None, report), paths_in(model)
+    if outputs.ending == ".geojson":
+        check_geojson(fitted.plan_.coordinates)
+    with passing_on_notes() as notes:
+        dataset = _opened(data, ReadOptions(**keywords), outputs, scheduler)
+        outputs.check(dataset, others)
+        works = [Work(task) for task in dataset.tasks]
+        with running_on(scheduler) as run, dataset.naming():
+            fitted.plan_.matched(dataset.first)
+            if (held := dataset.held) is not None:
+                works = [
+                    Work(dataset.tasks[0], np.arange(len(held)), fitted.decision_function(held))
+                ]
+            passes = Passes(dataset, Scoring.of(fitted, DEFAULT_TOP), works)
+            result = Result(passes, DEFAULT_TOP, others, None, notes)
+            result.deliver(outputs, run)
     return result
+
+
+def score_batches(model: PathLike | Detector, batches: Iterable[Any]) -> Iterator[Any]:
+    """For each Arrow record batch, lazily, one with oddrow_score, oddrow_flag and oddrow_reason.
+
+    Reasons are filled for flagged rows. The other columns pass through untouched.
+    """
+    scoring = Scoring.of(_fitted(model), n_top=0)
+
+    def scored(batch: Any) -> Any:
+        if not hasattr(batch, "append_column"):
+            raise InputError(
+                f"score_batches takes Arrow record batches, not {type(batch).__name__}."
+            )
+        table = without_results(as_table(batch))
+        scores = scoring.model.decision_function(table)
+        batch = batch.select(as_frame(table).columns)
+        for column in scoring.added(Scored(Batch(table, 0, 0), scores)):
+            values = column.rechunk().to_arrow()
+            kind = "string" if column.dtype == pl.String else values.type  # which all engines take
+            batch = batch.append_column(column.name, values.cast(kind))
+        return batch
+
+    return map(scored, batches.to_batches() if hasattr(batches, "to_batches") else batches)
+
+
+def _fitted(model: PathLike | Detector) -> Detector:
+    return model if isinstance(model, Detector) else load(model)
+
+
+def _files_of(verdicts: Any) -> tuple[Path, ...]:
+    items = verdicts if isinstance(verdicts, list | tuple) else [verdicts]
+    return tuple(path for item in items for path in paths_in(item))
+
+
+def _opened(data: Any, reading: ReadOptions, outputs: Outputs, scheduler: str | None) -> Dataset:
+    if scheduler is not None and not paths_in(data):
+        raise InputError("A cluster's workers read files; pass paths rather than a table.")
+    if scheduler is not None and outputs.table is not None:
+        raise InputError(
+            "With --scheduler each task writes its own part; name a folder, as in --out scored/."
+        )
+    return Dataset.open(data, reading, False if scheduler or outputs.folder else None)
 
 
 def _check_cut(top: int | None, false_alarms: float | None, cost: float | None) -> None:
@@ -96,3 +161,13 @@ def _check_cut(top: int | None, false_alarms: float | None, cost: float | None) 
         checks.check_share("--false-alarms", false_alarms)
     if [top, false_alarms, cost].count(None) < 2:
         raise InputError("--top, --false-alarms and --cost each set the cut; give only one.")
+
+
+def _cut_below_top(passes: Passes, top: int, run: Runner) -> None:
+    """A sample cannot tell where the top rows end, so score all rows before flagging any."""
+    digest, model = passes.digest(run), passes.scoring.model
+    cut = thresholds.top_cut(np.sort(digest.top.values), top)
+    exact = TopCut(model.contamination or 0.0, top, cut)
+    model.training_ = replace(model.training_, top_cut=exact)
+    passes.scoring = Scoring.of(model, passes.scoring.n_top)
+    passes.known_digest = replace(digest, n_flagged=int((digest.top.values > cut).sum()))
