@@ -100,7 +100,7 @@ def _shares(axes: Axes, chance: list[float], across: str, up: str) -> None:
     axes.grid(color=canvas.FAINT)
     canvas.name_axes(axes, across, up)
     canvas.add_key(axes, 3)
-    axes.figure.subplots_adjust(left=0.145, top=0.87)
+    axes.figure.subplots_adjust(left=0.16, top=0.86)
 
 
 def methods(measure: str, label: str, contest: Contest, axes: Axes) -> None:

@@ -11,7 +11,6 @@ from oddrow.kernels.arrays import Floats, Ints
 from oddrow.report.contents import Contents
 from oddrow.report.text import legible
 from oddrow.tables.added import ROW, SCORE
-from oddrow.tables.encode import known_numbers
 from oddrow.tables.fields import DatePart, Number
 from oddrow.tables.plan import Plan
 
@@ -64,7 +63,7 @@ def ranks(plan: Plan, cells: pl.DataFrame) -> dict[int, list[int | None]]:
     found = {}
     for place, name in enumerate(cells.columns):
         if name in readers:
-            values = known_numbers(readers[name](cells))
+            values = np.nan_to_num(readers[name](cells), nan=np.nan, posinf=np.nan)
             found[place] = pl.Series(values, nan_to_null=True).rank("dense").to_list()
     return found
 

@@ -15,54 +15,54 @@ from oddrow.tables import write
 from oddrow.tables.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.tables.cells import as_text
 
-LONGEST_REASON = 200
-_BYTES_FOR_ROWS, _BYTES_FOR_WHOLE_CELLS, _BYTES_FOR_EARLIER = 2_400_000, 1_000_000, 600_000
+_BYTES_IN_ALL, _BYTES_FOR_EARLIER, _BYTES_FOR_LONG_CELLS = 2_800_000, 2_000_000, 1_000_000
 _BYTES_OF_MARKUP = 1000  # for each row
 _SHORT_CELL = 100  # bytes
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS, _LONGEST_REASON = 1000, 200
 _ESCAPED = r"""[<>&'"\\\x00-\x1f]"""  # each takes up to seven bytes in the page
 
 
 @dataclass(frozen=True)
 class Listing:
     key: str  # tells this list from any other, in the browser's storage
-    names: list[str]
-    cells: list[list[str]]  # of each row, to be read: long ones are cut short
+    cells: pl.DataFrame  # as they were read
+    shown: pl.DataFrame  # as text, with long cells cut short
+    reasons: list[list[str]]
     header: str  # of the CSV file
-    lines: list[str]  # of each row, whole, to follow its verdict
+    lines: list[str]  # one for each row, to follow its verdict
     earlier: str | None  # the lines of earlier verdicts; None if they are too many to hold
     left_out: list[str]  # columns that the file lacks
 
     @classmethod
     def of(cls, contents: Contents, most_rows: int) -> "Listing":
-        listed = contents.listed.head(most_rows)
-        cells = listed.drop(ROW, VERDICT, *ADDED_COLUMNS, strict=False)
-        names, cells = cells.columns, _as_text(cells[:, :_MOST_COLUMNS])
-        whole = _without_long_columns(cells)
-        left_out = [name for name in names if name not in whole.schema]
-        shown = _to_read(cells)
-        reasons = [
-            "".join(legible(reason.text, LONGEST_REASON) for reason in why.reasons)
-            for why in contents.explanations[: listed.height]
-        ]
-        parts = whole, shown, pl.DataFrame([pl.Series(reasons, dtype=pl.String)])
-        sizes = sum(_sizes(part).sum(axis=1) for part in parts if part.width) + _BYTES_OF_MARKUP
-        n_rows = int(np.searchsorted(np.cumsum(sizes), _BYTES_FOR_ROWS))
+        listed = contents.listed.head(most_rows).drop(VERDICT, *ADDED_COLUMNS, strict=False)
+        new = _as_text(listed.select(pl.lit("").alias(VERDICT), ROW, pl.exclude(ROW)))
+        both = [new] if contents.earlier_verdicts is None else [new, contents.earlier_verdicts]
+        file = pl.concat(map(_as_text, both), how="diagonal")
+        whole = _without_long_columns(file[:, : 2 + _MOST_COLUMNS])
+        line_sizes = _sizes(whole).sum(axis=1)
+        earlier_size = line_sizes[new.height :].sum()
+        earlier_fit = earlier_size <= _BYTES_FOR_EARLIER
 
-        new = listed.select(pl.lit("").alias(VERDICT), pl.col(ROW).cast(pl.String))
-        new = new.hstack(whole.get_columns()).head(n_rows)
-        earlier = new.clear() if contents.earlier_verdicts is None else contents.earlier_verdicts
-        earlier = _as_text(earlier.drop(left_out, strict=False))
-        fits = _sizes(earlier).sum() + 2 * earlier.height * new.width <= _BYTES_FOR_EARLIER
-        header, *lines = _csv_lines(pl.concat([new, earlier], how="diagonal") if fits else new)
+        shown = _to_read(new[:, 2 : 2 + _MOST_COLUMNS])
+        reasons = [
+            [legible(reason.text, _LONGEST_REASON) for reason in why.reasons]
+            for why in contents.explanations[: new.height]
+        ]
+        sizes = line_sizes[: new.height] + _sizes(shown).sum(axis=1) + _BYTES_OF_MARKUP
+        sizes += _sizes(pl.Series(map("".join, reasons), dtype=pl.String).to_frame())[:, 0]
+        n_rows = int(np.searchsorted(sizes.cumsum(), _BYTES_IN_ALL - earlier_fit * earlier_size))
+
+        header, *lines = _csv_lines(whole.head(n_rows))
         return cls(
             hashlib.sha256(ascii([contents.title, header, lines]).encode()).hexdigest()[:24],
-            [legible(name) for name in cells.columns],
-            [list(row) for row in shown.head(n_rows).iter_rows()],
+            listed.drop(ROW)[:n_rows, :_MOST_COLUMNS],
+            shown.head(n_rows),
+            reasons[:n_rows],
             header,
-            lines[:n_rows],
-            "".join(lines[n_rows:]) if fits else None,
-            left_out,
+            lines,
+            "".join(_csv_lines(whole[new.height :])[1:]) if earlier_fit else None,
+            sorted(set(file.columns) - set(whole.columns)),
         )
 
 
@@ -80,9 +80,9 @@ def _sizes(text: pl.DataFrame) -> Ints:
 def _without_long_columns(text: pl.DataFrame) -> pl.DataFrame:
     """A verdict finds its row by whole cells, so a column goes entirely or not at all."""
     sizes = np.vstack([_sizes(pl.DataFrame([text.columns])).T, _sizes(text)])
-    totals, long = sizes.sum(axis=0), sizes.max(axis=0) > _SHORT_CELL
-    order = np.lexsort((totals, long))
-    kept = order[(np.cumsum(totals[order]) <= _BYTES_FOR_WHOLE_CELLS) | ~long[order]]
+    weights = sizes.sum(axis=0) * (sizes.max(axis=0) > _SHORT_CELL)
+    order = np.argsort(weights, kind="stable")
+    kept = order[weights[order].cumsum() <= _BYTES_FOR_LONG_CELLS]
     return pl.DataFrame([text.to_series(place) for place in sorted(kept.tolist())])
 
 
@@ -90,7 +90,7 @@ def _to_read(text: pl.DataFrame) -> pl.DataFrame:
     longest = min(400, max(40, 20_000 // text.width))
     unpadded = pl.all().fill_null("").str.replace(r"^(-?\d+)(?:\.|(\.\d*?))0{5,}$", "$1$2")
     return pl.DataFrame(
-        pl.Series(column.name, [legible(cell, longest) for cell in column], pl.String)
+        pl.Series(column.name, [legible(cell, longest) for cell in column.to_list()], pl.String)
         for column in text.select(unpadded.str.head(longest + 1))
     )
 

@@ -68,7 +68,7 @@ function refresh() {
     button.setAttribute("aria-pressed", button.dataset.show === show);
   }
   const [shown, all] = [visible, rows].map((some) => some.length.toLocaleString("en"));
-  byId("count").textContent = `Showing ${shown} of the ${all} oddest rows`;
+  byId("count").textContent = shown === all ? `Rows listed: ${all}` : `Rows shown: ${shown} of the ${all} listed`;
   byId("none").hidden = visible.length > 0;
   byId("list").scrollTop = 0;
   choose(visible[0]);
@@ -109,6 +109,7 @@ function choose(row) {
       return [element("p", text), ...(driver ? [chart(data.spreads[driver.column], driver)] : [])];
     }),
   );
+  byId("key").hidden = !byId("drivers").querySelector(".usual");
   byId("cells").replaceChildren(
     ...data.names.flatMap((name, place) => [element("dt", name), element("dd", row.cells[place])]),
   );
