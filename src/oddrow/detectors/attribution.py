@@ -2,99 +2,132 @@
 
 import numpy as np
 
+from oddrow.detectors.expectation import Expectation, expectation
 from oddrow.detectors.model import Inputs, Scorer, block_rows, bounded
-from oddrow.detectors.reasons import Explanation, Wording
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.detectors.reasons import BROKEN, Explanation, Wording
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.linear import project
-from oddrow.kernels.spread import or_one, standardised
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
-from oddrow.tables.encode import Evidence, Rows
+from oddrow.tables.encode import Rows
 from oddrow.tables.frames import Table
 from oddrow.tables.plan import Cells
 
-_MOST_SUSPECTS = 12
-_ANY_CATEGORY = 1.0
-_MOST_REASONS = 3
-_WEAKEST_REASON = 0.2  # of the strongest
+_MOST_SUSPECTS, _FIRST_SUSPECTS = 12, 4
+_FIRST_ODDNESS = 0.6  # of the row's oddest field
+_ODDNESS = 1.0
+_ENOUGH = 0.6  # of a row's lead over ordinary rows
 
 
-def explain_rows(inputs: Inputs, scorer: Scorer, table: Table, taught: bool) -> list[Explanation]:
+def explain_rows(
+    inputs: Inputs, scorer: Scorer, table: Table, taught: bool, ordinary_score: float
+) -> list[Explanation]:
+    """`ordinary_score` is that of a typical row. It shows when a row needs no more trials."""
     frame, cells = inputs.plan.matched(table), inputs.plan.read(table)
-    if not frame.height:
-        return []
-    inverse = distinct_rows(np.hstack(cells)).inverse
-    distinct = cells.take(np.unique(inverse, return_index=True)[1])
-    n_distinct = len(distinct.numbers)
 
-    def attribute(some: slice) -> list[list[tuple[int, float]]]:
-        progress(f"Finding reasons: {some.start / n_distinct:.0%}")
-        suspects, effects = _Trials(inputs, scorer, distinct.take(some)).effects()
-        return [_strongest(*row) for row in zip(suspects.tolist(), effects.tolist(), strict=True)]
+    def explain(some: slice) -> list[Explanation]:
+        progress(f"Finding reasons: {some.start / frame.height:.0%}")
+        part = cells.take(some)
+        expected = expectation(inputs, part)
+        inverse = distinct_rows(np.hstack(part)).inverse
+        rows = np.unique(inverse, return_index=True)[1]
+        effects = _Trials(inputs, scorer, part, expected).effects(rows, taught, ordinary_score)
+        return Wording(inputs, frame[some], part, expected, taught).explanations(effects[inverse])
 
-    block = max(16, block_rows(len(inputs.plan.fields)) // _MOST_SUSPECTS)
-    drivers = [row for rows in map_blocks(attribute, n_distinct, block) for row in rows]
-    wording = Wording(inputs.plan, inputs.usual, frame, cells, taught)
-    return [wording.explanation(row, drivers[first]) for row, first in enumerate(inverse.tolist())]
-
-
-def _strongest(fields: list[int], effects: list[float]) -> list[tuple[int, float]]:
-    ranked = sorted(zip(fields, effects, strict=True), key=lambda pair: -pair[1])[:_MOST_REASONS]
-    total, least = sum(effects), _WEAKEST_REASON * ranked[0][1]
-    return [(field, effect / total) for field, effect in ranked if effect > least]
+    block = max(64, block_rows(len(inputs.plan.fields)) // _FIRST_SUSPECTS)
+    return [why for part in map_blocks(explain, frame.height, block) for why in part]
 
 
 class _Trials:
     """Scores altered copies of some rows."""
 
-    def __init__(self, inputs: Inputs, scorer: Scorer, cells: Cells) -> None:
-        self.encoding, self.scorer = inputs.encoding, scorer
-        self.own = inputs.rows(cells, training=True).X
-        if self.encoding is None:
-            usual = inputs.usual
-            self.evidence = Evidence(self.own, np.zeros_like(self.own), cells.codes)
-            self.ordinary, widths = usual.median, [1] * len(usual.median)
-            sizes = np.abs(standardised(self.own, usual.median, or_one(usual.high - usual.low)))
-        else:
-            self.evidence = self.encoding.evidence(cells, training=True)
-            self.ordinary, widths = np.zeros(sum(self.encoding.widths)), self.encoding.widths
-            squashed = np.arcsinh(self.own[:, :-1])
-            sizes = np.abs(squashed)
-            if (precision := self.encoding.precision) is not None:
-                sizes += np.abs(project(squashed, precision)) / np.sqrt(np.diag(precision))
-        self.field_of = np.repeat(np.arange(len(widths)), widths)
-        self.oddness = self.evidence.surprise.copy()
-        # With labels, even a common category can drive a score.
-        self.oddness[:, cells.numbers.shape[1] :] += _ANY_CATEGORY
-        np.add.at(self.oddness.T, self.field_of, sizes.T)
+    def __init__(self, inputs: Inputs, scorer: Scorer, cells: Cells, expected: Expectation) -> None:
+        self.inputs, self.scorer, self.cells, self.expected = inputs, scorer, cells, expected
+        self.as_they_are = inputs.rows(cells, training=True)
+        self.n_numbers = cells.numbers.shape[1]
 
-    def effects(self) -> tuple[Ints, Floats]:
-        """The fields worth trying in each row, and how far each one raises the row's score."""
-        suspects = np.argsort(-self.oddness, axis=1, kind="stable")[:, :_MOST_SUSPECTS]
-        oddness = np.take_along_axis(self.oddness, suspects, axis=1)
-        rows, places = np.nonzero(oddness > 0)
-        fields = suspects[rows, places]
-        everyone = np.arange(len(suspects))
-        scores = self._score(everyone, np.full(len(everyone), -1), self.ordinary)
-        replaced = self._score(rows, fields, self.ordinary)
-        if self.encoding is not None:  # also try what the rest of the row suggests
-            replaced = np.minimum(replaced, self._score(rows, fields, self.ordinary * np.nan))
-        effects = np.zeros(suspects.shape)
-        effects[rows, places] = np.maximum(scores[rows] - replaced, 0)
+    def effects(self, rows: Ints, taught: bool, ordinary_score: float) -> Floats:
+        """How far each field raises each of these rows' scores.
+
+        The oddest fields are tried first. Where that leaves much unexplained, the best change is
+        kept and more fields are tried on top of it, since one wild value can hide another.
+        """
+        oddness = self._oddness()[rows]
+        ranks = np.argsort(np.argsort(-oddness, axis=1, kind="stable"), axis=1)
+        # With labels, even an ordinary value can drive a score.
+        suspects = (ranks < _MOST_SUSPECTS) & (taught | (oddness > _ODDNESS) | (ranks < 2))
+        first = (ranks < _FIRST_SUSPECTS) & (
+            oddness > _FIRST_ODDNESS * oddness.max(axis=1)[:, None]
+        )
+        first = suspects if taught else first & suspects
+        scores, cells = self._score(self.as_they_are.take(rows), rows), self.cells.take(rows)
+        falls = self._falls(cells, rows, first, scores)
+        effects, everyone = np.maximum(falls, 0), np.arange(len(rows))
+
+        best, fall = effects.argmax(axis=1), effects.max(axis=1)
+        suspects &= (fall < _ENOUGH * (scores - ordinary_score))[:, None] & (not taught)
+        mended = np.flatnonzero(fall > 0)
+        suspects[mended, best[mended]] = False
+        suspects[fall == 0] &= ~first[fall == 0]
+        self._alter(cells, rows, mended, best[mended])
+        later = np.maximum(self._falls(cells, rows, suspects, scores - fall), 0)
+        # Two fields share equally what only both together achieve.
+        extra = np.maximum(later - effects, 0)
+        joint = extra * (first & (fall > 0)[:, None]) / 2
+        effects += extra - joint
+        effects[everyone, best] += joint.max(axis=1)
+
         # A row can be so odd in so many ways that no single change helps.
         stuck = ~effects.any(axis=1)
-        effects[stuck] = np.where(oddness[stuck] > _ANY_CATEGORY, oddness[stuck], 0)
-        return suspects, effects
+        effects[stuck] = np.where(oddness[stuck] > 2 * _ODDNESS, oddness[stuck], 0)
+        return effects
 
-    def _score(self, rows: Ints, fields: Ints, replacement: Floats) -> Floats:
-        if not len(rows):
-            return np.empty(0)
-        values = np.where(self.field_of == fields[:, None], replacement, self.evidence.values[rows])
-        altered = Rows(values)
-        if self.encoding is not None:
-            surprise, codes = self.evidence.surprise[rows], self.evidence.codes[rows]
-            replaced = np.arange(surprise.shape[1]) == fields[:, None]
-            surprise[replaced], codes[replaced[:, len(self.encoding.centre) :]] = 0, -1
-            altered = self.encoding.rows(Evidence(values, surprise, codes))
-        return bounded(self.scorer.score(altered._replace(own=self.own[rows])))
+    def _oddness(self) -> Floats:
+        encoding = self.inputs.encoding
+        if encoding is None:
+            return self.expected.oddness
+        oddness = encoding.surprises(self.cells, training=True)
+        oddness[:, : self.n_numbers] += self.expected.oddness
+        if encoding.levels:
+            oddness[:, self.n_numbers :] += _ODDNESS / 2
+        squashed = np.arcsinh(self.as_they_are.X[:, :-1])
+        sizes = np.abs(squashed)
+        sizes[:, : self.n_numbers] = 0
+        if (precision := encoding.precision) is not None:
+            sizes += (
+                np.arcsinh(np.abs(project(squashed, precision)) / np.sqrt(np.diag(precision))) / 2
+            )
+        field_of = np.repeat(np.arange(len(encoding.widths)), encoding.widths)
+        np.add.at(oddness.T, field_of, sizes.T)
+        return oddness
+
+    def _falls(self, cells: Cells, rows: Ints, tried: Bools, scores: Floats) -> Floats:
+        """How far the score of each row, as `cells` has it, falls when one field is altered."""
+        falls, (which, fields) = np.zeros(tried.shape), np.nonzero(tried)
+        if len(which):
+            altered, rows = cells.take(which), rows[which]
+            self._alter(altered, rows, np.arange(len(which)), fields)
+            numbers, encoding = self.expected.relative(rows, altered.numbers), self.inputs.encoding
+            encoded = (
+                self.inputs.rows(altered)
+                if encoding is None
+                else encoding.rows(Cells(numbers, altered.codes), training=True)
+            )
+            falls[which, fields] = scores[which] - self._score(encoded, rows)
+        return falls
+
+    def _alter(self, cells: Cells, rows: Ints, which: Ints, fields: Ints) -> None:
+        """Withhold a category. Give a number its middle, or else mend the relation it breaks."""
+        is_number = fields < self.n_numbers
+        cells.codes[which[~is_number], fields[~is_number] - self.n_numbers] = -1
+        which, places = which[is_number], fields[is_number]
+        hints = self.expected.hints(rows[which], places)
+        mends = (hints.strain > BROKEN) | ~np.isfinite(cells.numbers[which, places])
+        middle = self.expected.middle[rows[which], places]
+        cells.numbers[which, places] = np.where(
+            mends & np.isfinite(hints.values), hints.values, middle
+        )
+
+    def _score(self, altered: Rows, rows: Ints) -> Floats:
+        return bounded(self.scorer.score(altered._replace(own=self.as_they_are.X[rows])))

@@ -241,10 +241,10 @@ class Detector(BaseEstimator):
     def explain(self, X: Any) -> list[Explanation]:
         """For each row, the columns that drive its score, with their values and usual ranges."""
         self._require_fit()
+        taught, normal = self._learns_from(self.training_.labels), self.training_.ordered_normal
         with using_threads(self.n_jobs):
-            return explain_rows(
-                self.inputs_, self.scorer_, as_table(X), self._learns_from(self.training_.labels)
-            )
+            typical = float(normal[len(normal) // 2])
+            return explain_rows(self.inputs_, self.scorer_, as_table(X), taught, typical)
 
     def save(self, path: PathLike) -> None:
         """Write a model file, which `oddrow.load` opens."""

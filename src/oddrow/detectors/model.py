@@ -1,7 +1,7 @@
 """Everything that a fit learns, and the path from a table to its scores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +11,10 @@ from oddrow.kernels.arrays import LARGEST, Floats, Ints, sample_rows
 from oddrow.kernels.spread import all_within, column_quantiles
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
-from oddrow.tables.encode import Encoding, Rows, known_numbers
+from oddrow.tables.encode import Encoding, Rows
+from oddrow.tables.formulas import Formulas, fit_formulas
 from oddrow.tables.plan import Cells, Plan
+from oddrow.tables.scales import known_numbers
 
 _BLOCK_CELLS = 1 << 20
 _RANGE_SAMPLE = 1000
@@ -35,6 +37,7 @@ class Usual:
     counts: list[Ints]  # of each category's values
     gaps: Floats | None = None  # for each number field, the share of rows without a value
     strays: Floats | None = None  # and with a word in its place
+    formulas: list[Formulas] = field(default_factory=list)
 
     @classmethod
     def of(cls, plan: Plan, cells: Cells) -> "Usual":
@@ -43,11 +46,13 @@ class Usual:
         tail = min(0.25, max(0.025, 1 / len(numbers)))
         low, median, high = column_quantiles(numbers, (tail, 0.5, 1 - tail))
         counts = [
-            np.bincount(codes, minlength=len(field.levels))
-            for field, codes in zip(plan.categories, cells.codes.T, strict=True)
+            np.bincount(codes, minlength=len(one.levels))
+            for one, codes in zip(plan.categories, cells.codes.T, strict=True)
         ]
-        gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
-        return cls(low, median, high, counts, gaps, strays)
+        gaps, strays = np.zeros((2, len(median)))
+        if not np.isfinite(cells.numbers).all():
+            gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
+        return cls(low, median, high, counts, gaps, strays, fit_formulas(numbers))
 
 
 @dataclass(frozen=True)
@@ -61,17 +66,16 @@ class Inputs:
     def rows(self, cells: Cells, training: bool = False) -> Rows:
         if self.encoding is None:
             return Rows(self._as_given(cells.numbers))
-        encoding = self.encoding
+        encoding, block = self.encoding, block_rows(len(self.encoding.widths))
+        if len(cells.numbers) <= block:
+            return encoding.rows(encoding.relative(cells, training), training)
+        X = np.empty((len(cells.numbers), sum(encoding.widths) + 1))
 
         def encode(some: slice) -> Rows:
-            return encoding.rows(encoding.evidence(cells.take(some), training))
+            return encoding.rows(encoding.relative(cells.take(some), training), training, X[some])
 
-        block = block_rows(len(encoding.widths))
-        if len(cells.numbers) <= block:
-            return encode(slice(None))
-        parts = map_blocks(encode, len(cells.numbers), block)
-        codes = cells.codes if encoding.levels else None
-        rows = parts[0]._replace(X=np.concatenate([part.X for part in parts]), codes=codes)
+        parts = map_blocks(encode, len(X), block)
+        rows = parts[0]._replace(X=X, codes=cells.codes if encoding.levels else None)
         if all(part.gaps is None for part in parts):
             return rows
         gaps = [np.zeros_like(p.X[:, :-1], bool) if p.gaps is None else p.gaps for p in parts]

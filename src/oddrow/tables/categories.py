@@ -1,9 +1,9 @@
 """Categories as evidence: how rare each value is, and where it lies among the other columns."""
 
 import numpy as np
-from scipy import sparse
 
 from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.grouped import group_sums
 
 _ABOUT_AS_RARE = 3  # times a value's own count
 _FEWEST_TO_PLACE = 5
@@ -59,9 +59,9 @@ def _place(codes: Ints, n_levels: int, context: Floats, strongest: float) -> Flo
     placed = counts >= _FEWEST_TO_PLACE
     if placed.sum() < 2 or not context.size:
         return np.empty((n_levels, 0))
-    members = sparse.csr_array((np.ones(n_rows), (codes, np.arange(n_rows))), (n_levels, n_rows))
+    sums = group_sums(context, np.ascontiguousarray(codes), n_levels)
     roots = np.sqrt(counts[placed, None])
-    left, singular, _ = np.linalg.svd((members @ context)[placed] / roots, full_matrices=False)
+    left, singular, _ = np.linalg.svd(sums[placed] / roots, full_matrices=False)
     # Chevet's bound on the largest singular value that unrelated values would give.
     chance = np.sqrt(strongest) * (np.sqrt(placed.sum()) + 2) + np.sqrt(context.var(axis=0).sum())
     explained = singular[:_MOST_COORDINATES] ** 2 / n_rows

@@ -1,15 +1,19 @@
 """From a table's cells to the matrix that a detector sees."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.kernels.arrays import LARGEST, Bools, Floats, Ints, sample_rows
-from oddrow.kernels.linear import fill_gaps, squared_lengths
-from oddrow.kernels.spread import or_one, standardised, tamed
+from oddrow.kernels.arrays import Bools, Floats, Ints, require, sample_rows
+from oddrow.kernels.encoding import encode_rows
+from oddrow.kernels.linear import fill_gaps
+from oddrow.kernels.spread import or_one, tamed
 from oddrow.tables import categories
+from oddrow.tables.groups import Groups
 from oddrow.tables.plan import Cells, Plan
+from oddrow.tables.scales import known_numbers
 
 SURPRISE_UNIT = 1.5  # nats that weigh like one standard deviation of a number
 
@@ -35,12 +39,6 @@ class Rows(NamedTuple):
         return Rows(X, gaps, own, self.n_numbers, None if self.codes is None else self.codes[rows])
 
 
-class Evidence(NamedTuple):
-    values: Floats  # standardised numbers, then the categories' coordinates; NaN if unknown
-    surprise: Floats  # for each field
-    codes: Ints
-
-
 @dataclass(frozen=True)
 class Levels:
     """What is known of each value of one category."""
@@ -58,6 +56,7 @@ class Encoding:
     state_surprise: Floats  # as Levels.surprise, for each number field's value, gap and stray
     levels: list[Levels]
     precision: Floats | None  # of the squashed values, to fill gaps from the rest of the row
+    groups: Groups | None = None  # if rows are judged within peer groups
 
     @classmethod
     def fit(cls, plan: Plan, cells: Cells) -> "Encoding":
@@ -66,11 +65,17 @@ class Encoding:
         kinds, kind_of = np.unique(states, axis=0, return_inverse=True)
         by_kind = np.reshape([_both_surprises(counts) for counts in kinds], (-1, 2, 3))
         state_surprise = by_kind[kind_of].transpose(1, 0, 2) * [_GAP_WEIGHT, _GAP_WEIGHT, 1]
+        state_surprise[:, plan.assayed, :2] = 0  # what was measured tells only of the survey
 
         sample = cells.take(sample_rows(len(cells.numbers), _SAMPLE))
+        groups = Groups.fit(plan, cells) if plan.within else None
+        if groups is not None:
+            sample = Cells(groups.compare(sample, True).residuals(sample.numbers), sample.codes)
         centre, deviations = tamed(known_numbers(sample.numbers))
         n_known = np.maximum((~np.isnan(deviations)).sum(axis=0), 1)
         scale = or_one(np.sqrt(np.nansum(deviations**2, axis=0) / n_known))
+        if groups is not None:  # residuals are on one scale already
+            centre, scale = np.zeros(len(scale)), np.ones(len(scale))
         sizes = [len(field.levels) for field in plan.categories]
         places = categories.coordinates(
             np.nan_to_num(np.arcsinh(deviations / scale)), sample.codes, sizes
@@ -79,47 +84,73 @@ class Encoding:
         for field, codes, coordinates in zip(plan.categories, cells.codes.T, places, strict=True):
             surprise = _both_surprises(np.bincount(codes, minlength=len(field.levels)))
             surprise[:, np.array(field.levels) == "missing"] *= _GAP_WEIGHT
+            if field.name in plan.within:  # a row is not odd for being in a small group
+                surprise[:] = 0
             levels.append(Levels(coordinates, surprise))
-        values = cls(centre, scale, state_surprise, levels, None).evidence(sample).values
-        return cls(centre, scale, state_surprise, levels, _fit_precision(np.arcsinh(values)))
+        values = cls(centre, scale, state_surprise, levels, None).with_gaps(sample, False)[0]
+        precision = _fit_precision(np.arcsinh(values[:, :-1]))
+        return cls(centre, scale, state_surprise, levels, precision, groups)
 
-    @property
+    @cached_property
     def widths(self) -> list[int]:
         """How many values each field gives."""
         return [1] * len(self.centre) + [level.coordinates.shape[1] for level in self.levels]
 
-    def evidence(self, cells: Cells, training: bool = False) -> Evidence:
-        numbers, states = cells.numbers, self.state_surprise[int(training)]
-        surprise = np.empty((len(numbers), len(self.centre) + len(self.levels)))
-        surprise[:, : len(self.centre)] = states[:, 0]
-        rows, columns = np.nonzero(~np.isfinite(numbers))
-        surprise[rows, columns] = states[columns, 1 + np.isinf(numbers[rows, columns])]
-        values = [standardised(numbers, self.centre, self.scale)]
-        values[0][rows, columns] = np.nan
-        for place, (level, codes) in enumerate(zip(self.levels, cells.codes.T, strict=True)):
-            values.append(level.coordinates[codes])
-            surprise[:, len(self.centre) + place] = level.surprise[int(training), codes]
-        return Evidence(np.hstack(values), surprise, cells.codes)
+    @cached_property
+    def _lookups(self) -> list[tuple[Floats, Floats, Ints]]:
+        """For new and for training rows, as `encode_rows` takes them."""
+        widths = self.widths[len(self.centre) :]
+        sizes = [len(level.coordinates) + 1 for level in self.levels]  # one more for withheld
+        bounds = np.cumsum([[0, *sizes], [len(self.centre), *widths]], axis=1)
+        lookups = []
+        for training in (0, 1):
+            by_level = np.full((sum(sizes), 1 + max(widths, default=0)), np.nan)
+            for level, start, width in zip(self.levels, bounds[0], widths, strict=False):
+                rows = by_level[start : start + len(level.coordinates) + 1]
+                rows[:, 0] = np.append(level.surprise[training], 0) / SURPRISE_UNIT
+                rows[:-1, 1 : 1 + width] = level.coordinates
+            states = self.state_surprise[training] / SURPRISE_UNIT
+            require(len(states) == len(self.centre), "encoding")
+            lookups.append((np.column_stack([self.centre, self.scale, states]), by_level, bounds))
+        return lookups
 
-    def rows(self, evidence: Evidence) -> Rows:
-        X = np.column_stack([evidence.values, np.sqrt(squared_lengths(evidence.surprise))])
-        X[:, -1] /= SURPRISE_UNIT
-        rows = Rows(X, n_numbers=len(self.centre), codes=evidence.codes if self.levels else None)
-        gaps = np.isnan(evidence.values)
-        gappy = np.flatnonzero(gaps.any(axis=1))
+    def relative(self, cells: Cells, training: bool) -> Cells:
+        """With the numbers measured against each row's peer group, if there are groups."""
+        if self.groups is None:
+            return cells
+        return Cells(self.groups.compare(cells, training).residuals(cells.numbers), cells.codes)
+
+    def with_gaps(
+        self, cells: Cells, training: bool, out: Floats | None = None
+    ) -> tuple[Floats, Ints]:
+        """The matrix of relative cells with NaN for what is unknown, and the rows that have any."""
+        X = np.empty((len(cells.numbers), sum(self.widths) + 1)) if out is None else out
+        gappy = encode_rows(cells.numbers, cells.codes, *self._lookups[training], X)
+        return X, gappy.nonzero()[0]
+
+    def rows(self, cells: Cells, training: bool, out: Floats | None = None) -> Rows:
+        """Encode relative cells. A category whose code is -1 is withheld, and surprises nobody."""
+        X, gappy = self.with_gaps(cells, training, out)
+        rows = Rows(X, n_numbers=len(self.centre), codes=cells.codes if self.levels else None)
         if not len(gappy):
             return rows
-        filled = np.zeros((len(gappy), gaps.shape[1]))
-        if self.precision is not None:
-            filled = np.arcsinh(evidence.values[gappy])
-            fill_gaps(filled, gaps[gappy], self.precision)
-        X[:, :-1][gaps] = np.sinh(np.clip(filled[gaps[gappy]], -3, 3))
+        values = X[gappy, :-1]
+        unknown, gaps = np.isnan(values), np.zeros((len(X), values.shape[1]), np.bool_)
+        if self.precision is None:
+            values[unknown] = 0
+        else:
+            filled = np.arcsinh(values)
+            fill_gaps(filled, unknown, self.precision)
+            values[unknown] = np.sinh(np.clip(filled[unknown], -3, 3))
+        X[gappy, :-1], gaps[gappy] = values, unknown
         return rows._replace(gaps=gaps)
 
-
-def known_numbers(numbers: Floats) -> Floats:
-    """With NaN for strays too."""
-    return np.where(np.isinf(numbers), np.nan, np.clip(numbers, -LARGEST, LARGEST))
+    def surprises(self, cells: Cells, training: bool) -> Floats:
+        """Of each field."""
+        state = np.isnan(cells.numbers) + 2 * np.isinf(cells.numbers)
+        numbers = self.state_surprise[int(training), np.arange(len(self.centre)), state]
+        pairs = zip(self.levels, cells.codes.T, strict=True)
+        return np.column_stack([numbers, *(one.surprise[int(training), c] for one, c in pairs)])
 
 
 def _both_surprises(counts: Ints) -> Floats:

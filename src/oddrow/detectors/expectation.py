@@ -1,0 +1,102 @@
+"""What is expected of the cells of some rows: by the whole table, or by their peer groups."""
+
+from typing import Protocol
+
+import numpy as np
+
+from oddrow.detectors.model import Inputs
+from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.linear import squared_lengths
+from oddrow.kernels.spread import or_one, standardised
+from oddrow.tables.formulas import MOST_SOURCES, Hints
+from oddrow.tables.groups import Groups
+from oddrow.tables.plan import Cells
+from oddrow.tables.scales import known_numbers
+
+_WEAKEST_SOURCE = 0.4  # of the strongest
+
+
+class Expectation(Protocol):
+    """Each array has a value for every number cell."""
+
+    low: Floats
+    high: Floats
+    middle: Floats
+    oddness: Floats  # a cheap guess, in standard deviations, of which cells are worth a trial
+    has_peers: Bools  # for each row
+
+    def hints(self, rows: Ints, places: Ints) -> Hints: ...
+
+    def relative(self, rows: Ints, numbers: Floats) -> Floats:
+        """Altered numbers of these rows, as the encoding takes them."""
+
+
+def expectation(inputs: Inputs, cells: Cells) -> Expectation:
+    if inputs.encoding is None or inputs.encoding.groups is None:
+        return _OfTable(inputs, cells)
+    return _OfPeers(inputs.encoding.groups, cells)
+
+
+class _OfTable:
+    def __init__(self, inputs: Inputs, cells: Cells) -> None:
+        usual, numbers = inputs.usual, known_numbers(cells.numbers)
+        self.low, self.middle, self.high = (
+            np.broadcast_to(one, numbers.shape) for one in (usual.low, usual.median, usual.high)
+        )
+        self._values, self._strain = np.full(numbers.shape, np.nan), np.zeros(numbers.shape)
+        self.has_peers = np.zeros(len(numbers), np.bool_)
+        self._by_column = Hints.none(numbers.shape[1])
+        for formulas in usual.formulas:
+            targets = formulas.targets
+            self._values[:, targets], self._strain[:, targets] = formulas.apply(numbers)
+            self._by_column.looseness[targets] = formulas.looseness
+            self._by_column.sources[targets] = formulas.sources
+        spread = or_one(usual.high - usual.low) / 4
+        if inputs.encoding is not None:
+            spread = inputs.encoding.scale
+        sizes = np.nan_to_num(np.abs(standardised(numbers, usual.median, spread)))
+        self.oddness = np.arcsinh(sizes) + np.arcsinh(self._strain) / 2
+
+    def hints(self, rows: Ints, places: Ints) -> Hints:
+        looseness, sources = self._by_column.looseness[places], self._by_column.sources[places]
+        return Hints(self._values[rows, places], self._strain[rows, places], looseness, sources)
+
+    def relative(self, rows: Ints, numbers: Floats) -> Floats:
+        return numbers
+
+
+class _OfPeers:
+    def __init__(self, groups: Groups, cells: Cells) -> None:
+        self._scales, self._comparison = groups.scales, groups.compare(cells, training=True)
+        self._Z = groups.scales.apply(known_numbers(cells.numbers))
+        middle, self._spreads = self._comparison.peers.middle(), self._comparison.peers.spreads()
+        self.has_peers = self._comparison.has_peers
+        self.middle = groups.scales.undo(middle)
+        self.low, self.high = (
+            np.where(np.isnan(seen), groups.scales.undo(middle + side * self._spreads), seen)
+            for seen, side in zip(groups.ranges[:, self._comparison.group], (-2, 2), strict=True)
+        )
+        residuals = known_numbers(self._comparison.residuals(cells.numbers))
+        sizes = np.nan_to_num(np.abs([residuals, (self._Z - middle) / self._spreads]))
+        self.oddness = np.arcsinh(sizes).sum(axis=0) * 0.75
+
+    def hints(self, rows: Ints, places: Ints) -> Hints:
+        peers, Z = self._comparison.peers.take(rows), self._Z[rows]
+        cells, spreads = (np.arange(len(rows)), places), self._spreads[rows]
+        step, others = np.zeros(Z.shape), Z.copy()
+        step[cells], others[cells] = 1, np.nan
+        expected = peers.filled(others)
+        # Gaps elsewhere in the row are free to follow this cell, and so say nothing of it.
+        moved = peers.filled(np.where(step > 0, expected + step, others))
+        change = peers.residuals(moved) - peers.residuals(expected)
+        errors = 1 / np.sqrt(squared_lengths(change) + 1e-100)
+        strain = np.nan_to_num(np.abs(Z[cells] - expected[cells]) / errors)
+        pulls = np.where(np.isnan(others), 0, np.abs(peers.pull(change)) * spreads)
+        order = np.argsort(-pulls, axis=1, kind="stable")[:, :MOST_SOURCES]
+        pulls = np.take_along_axis(pulls, order, axis=1)
+        sources = Hints.none(len(rows)).sources
+        sources[:, : order.shape[1]] = np.where(pulls > _WEAKEST_SOURCE * pulls[:, :1], order, -1)
+        return Hints(self._scales.undo(expected)[cells], strain, errors / spreads[cells], sources)
+
+    def relative(self, rows: Ints, numbers: Floats) -> Floats:
+        return self._comparison.take(rows).residuals(numbers)

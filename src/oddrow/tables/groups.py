@@ -1,0 +1,188 @@
+"""Peer groups: which one a row is in, and how it differs from the others there."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrow.kernels.arrays import Bools, Floats, Ints, require, sample_rows
+from oddrow.kernels.grouped import group_quantiles, group_sums
+from oddrow.kernels.spread import column_quantiles, mean_deviation, or_one
+from oddrow.messages import InputError, listed
+from oddrow.tables.fields import Category
+from oddrow.tables.peers import GroupLevels, GroupSpreads, Peers
+from oddrow.tables.plan import Cells, Plan
+from oddrow.tables.pooling import pool
+from oddrow.tables.scales import Scales, known_numbers, log_units
+
+_SAMPLE = 10_000
+_MOST_NUMBERS = 500
+_FEWEST_FOR_RANGE = 5
+_SAMPLE_TO_SUGGEST, _NUMBERS_TO_SUGGEST, _CATEGORIES_TO_SUGGEST = 4000, 24, 24
+_MUCH = 0.4  # of the variance of the numbers' ranks
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Arrays by group have one more row than `keys`, for unseen groups."""
+
+    places: Ints  # of the categories that make the groups
+    keys: Ints  # the sorted fingerprints of their values
+    members: Ints  # the sorted fingerprints of the rows that the statistics hold
+    scales: Scales
+    levels: GroupLevels
+    spreads: GroupSpreads
+    ranges: Floats  # low and high by group and column; NaN where there are too few values
+
+    def __post_init__(self) -> None:
+        shape = (len(self.keys) + 1, len(self.scales.units))
+        shapes = {self.levels.sums.shape, self.spreads.known.shape, self.ranges.shape[1:]}
+        require(shapes == {shape} and self.levels.counts.shape == shape[:1], "groups")
+
+    @classmethod
+    def fit(cls, plan: Plan, cells: Cells) -> "Groups":
+        places = group_places(plan)
+        if not 0 < len(plan.numbers) <= _MOST_NUMBERS:
+            raise InputError(
+                f"Comparing rows within {listed(plan.within)} takes 1 to {_MOST_NUMBERS} number "
+                f"columns, and the table has {len(plan.numbers):,}; leave out --within."
+            )
+        keys, group = np.unique(_fingerprints(cells.codes[:, places]), return_inverse=True)
+        numbers, n_groups = known_numbers(cells.numbers), len(keys) + 1
+        scales = _best_scales(numbers, group)
+        levels, spreads, trusted, _ = pool(scales.apply(numbers), group, n_groups)
+        members = np.unique(_row_fingerprints(numbers, group)[trusted])
+        ranges = group_quantiles(numbers[trusted], group[trusted], n_groups, (0.025, 0.975))
+        ranges[:, spreads.known < _FEWEST_FOR_RANGE] = np.nan
+        return cls(places, keys, members, scales, levels, spreads, ranges)
+
+    def compare(self, cells: Cells, training: bool) -> "Comparison":
+        """With `training`, a row that the statistics hold is taken out of them."""
+        group = _find(self.keys, _fingerprints(cells.codes[:, self.places]))
+        numbers, counted = known_numbers(cells.numbers), np.zeros(len(group), bool)
+        if training:
+            counted = _find(self.members, _row_fingerprints(numbers, group)) < len(self.members)
+        Z = self.scales.apply(numbers)
+        has_peers = self.levels.counts[group] > counted
+        unmatched = (self.spreads.known[group] <= counted[:, None]) & has_peers[:, None]
+        peers = Peers.of(self.levels, self.spreads, Z, group, counted)
+        return Comparison(self.scales, group, has_peers, peers, unmatched)
+
+
+class Comparison(NamedTuple):
+    """Some rows, each beside its peers."""
+
+    scales: Scales
+    group: Ints
+    has_peers: Bools
+    peers: Peers
+    unmatched: Bools  # the cells for which no peer has a value
+
+    def take(self, rows: Ints) -> "Comparison":
+        return Comparison(
+            self.scales,
+            self.group[rows],
+            self.has_peers[rows],
+            self.peers.take(rows),
+            self.unmatched[rows],
+        )
+
+    def residuals(self, numbers: Floats) -> Floats:
+        """Gaps and strays stay as they are, and unmatched cells are measured against the table."""
+        Z = self.scales.apply(known_numbers(numbers))
+        residuals = self.peers.residuals(self.peers.filled(np.where(self.unmatched, np.nan, Z)))
+        return np.where(np.isnan(Z), numbers, np.where(self.unmatched, Z, residuals))
+
+
+def group_places(plan: Plan) -> Ints:
+    names = [field.name for field in plan.categories]
+    if absent := [name for name in plan.within if name not in names]:
+        raise InputError(f"{listed(absent)} cannot make peer groups; name a category column.")
+    return np.array([names.index(name) for name in plan.within], np.int64)
+
+
+def suggest_within(plan: Plan, cells: Cells) -> str | None:
+    """The category column that explains much of the numbers, if there is one."""
+    places = [place for place, field in enumerate(plan.categories) if isinstance(field, Category)]
+    if plan.within or not places or not plan.numbers:
+        return None
+    sample = cells.take(sample_rows(len(cells.numbers), _SAMPLE_TO_SUGGEST))
+    columns = sample_rows(len(plan.numbers), _NUMBERS_TO_SUGGEST)
+    ranks = np.column_stack([_ranks(values) for values in sample.numbers.T[columns]])
+    ranks = ranks[:, ranks.any(axis=0)]
+    shares = {
+        plan.categories[place].name: _share_explained(ranks, sample.codes[:, place])
+        for place in places[:_CATEGORIES_TO_SUGGEST]
+        if ranks.size and 5 * len(plan.categories[place].levels) <= len(cells.numbers)
+    }
+    best = max(shares, key=lambda name: shares[name], default=None)
+    return best if best is not None and shares[best] >= _MUCH else None
+
+
+def _ranks(values: Floats) -> Floats:
+    """Centred, shared by ties, and 0 for gaps."""
+    known = np.isfinite(values)
+    _, kind, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks = np.zeros(len(values))
+    ranks[known] = (np.cumsum(counts) - counts / 2 - len(kind) / 2)[kind]
+    return ranks
+
+
+def _share_explained(ranks: Floats, codes: Ints) -> float:
+    """The adjusted R squared, less what chance could add to it, averaged over the columns."""
+    _, group, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    if (freedom := len(codes) - len(counts)) < 20:
+        return 0.0
+    total = np.square(ranks).sum(axis=0)
+    between = (group_sums(ranks, group, len(counts)) ** 2 / counts[:, None]).sum(axis=0)
+    unexplained = float((1 - between / total).mean()) * (len(codes) - 1) / freedom
+    return float(1 - unexplained * (1 + 3 / freedom**0.5))
+
+
+def _best_scales(numbers: Floats, group: Ints) -> Scales:
+    """Logs for no column, for those that are better for it alone, or for all that allow them."""
+    sample = numbers[sample_rows(len(numbers), _SAMPLE)]
+    units = log_units(sample)
+    plain, logged = Scales.fit(sample, 0 * units), Scales.fit(sample, units)
+    if not units.any():
+        return plain
+    # Whole groups, as far as they are small: a sample of rows would leave most rows alone.
+    rng, sizes = np.random.default_rng(0), np.bincount(group)
+    turn = rng.random(len(sizes))[group] + rng.random(len(group)) * sizes[group] // 200
+    rows = np.argsort(turn, kind="stable")[: min(_SAMPLE, 20 * _SAMPLE // len(units))]
+    numbers, (kinds, group) = numbers[rows], np.unique(group[rows], return_inverse=True)
+
+    def fit_alone(scales: Scales) -> Floats:
+        Z = scales.apply(numbers)
+        errors = np.abs(Z - group_quantiles(Z, group, len(kinds), (0.5,))[0, group])
+        errors = np.minimum(errors, or_one(column_quantiles(errors, (0.95,))[0]))
+        return np.asarray(scales.stretch(numbers) - np.log(mean_deviation(errors)))
+
+    def fit_together(scales: Scales) -> float:
+        likelihood = pool(scales.apply(numbers), group, len(kinds)).likelihood
+        return likelihood + float(scales.stretch(numbers).sum())
+
+    some = np.where(fit_alone(logged) > fit_alone(plain), units, 0)
+    mixed = [Scales.fit(sample, some)] if some.any() and (some != units).any() else []
+    return max([plain, *mixed, logged], key=fit_together)
+
+
+def _row_fingerprints(numbers: Floats, group: Ints) -> Ints:
+    bits = (np.nan_to_num(numbers, nan=np.inf) + 0.0).view(np.int64)
+    return _fingerprints(np.column_stack([group, bits]))
+
+
+def _fingerprints(X: Ints) -> Ints:
+    """A number for each row, which other rows all but never share. Model files hold these."""
+    state = np.zeros(len(X), np.int64)
+    for column in X.T:
+        state = (state + column) * 0x2545F4914F6CDD1D
+        state = (state ^ (state >> 32 & 0xFFFFFFFF)) * 0x2545F4914F6CDD1D
+        state ^= state >> 29 & 0x7FFFFFFFF
+    return state
+
+
+def _find(ordered: Ints, wanted: Ints) -> Ints:
+    """The place of each, or the length of `ordered` if it is not there."""
+    places = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    return np.where(ordered[places] == wanted, places, len(ordered))
