@@ -12,6 +12,7 @@ from scipy.stats import spearmanr
 from support import quietly
 
 import oddrow
+from oddrow.tables.cells import uses_decimal_comma
 from oddrow.tables.fields import DateColumn, Number
 from oddrow.tables.infer import infer_plan
 
@@ -119,7 +120,10 @@ def test_headers_and_rows(text, names, n_rows, tmp_path):
     ],
 )
 def test_spellings_of_numbers(cells, numbers):
-    np.testing.assert_equal(Number("x").read(pl.DataFrame({"x": cells})), numbers)
+    for copies in (1, 9):  # a few cells and many take different paths
+        frame = pl.DataFrame({"x": cells * copies})
+        field = Number("x", bool(uses_decimal_comma(frame["x"])))
+        np.testing.assert_equal(field.read(frame), numbers * copies)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +182,7 @@ RNG = np.random.default_rng(0)
     ],
 )
 def test_what_a_column_is(name, values, kind):
-    assert infer_plan(pl.DataFrame({name: values})).columns[0].kind == kind
+    assert quietly(infer_plan, pl.DataFrame({name: values})).columns[0].kind == kind
 
 
 def test_codes_for_missing_are_gaps_but_refunds_are_data(run):

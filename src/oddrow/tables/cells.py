@@ -1,7 +1,16 @@
 """What a cell's text means: a gap, a number or a category."""
 
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
 import polars as pl
 
+from oddrow.kernels.arrays import Floats
+
+FEW = 16  # this many cells are read sooner one by one than by Polars
+STRAY = np.inf  # stands for a cell that holds something other than a finite number
 GAP = ""
 GAP_WORDS = [GAP, "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"]
 # In a category column these may be real answers; among numbers and dates they cannot.
@@ -15,6 +24,8 @@ _ENOUGH_TO_BE_SURE = 10
 
 
 def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
@@ -32,8 +43,60 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 def category_keys(text: pl.Series) -> pl.Series:
     """One spelling for each category. 007, 7 and 7.0 agree, since spreadsheets swap them."""
-    keys = folded(text).str.replace(r"^0*(\d+?)(?:\.0+)?$", "$1")
+    keys = folded(text).str.replace(r"^0*(\d+?)(?:\.0*)?$|^(.*\w)\.$", "$1$2")
     return keys.replace(GAP_WORDS, GAP)
+
+
+def without_words(column: pl.Series, words: list[str]) -> pl.Series:
+    """With a gap in place of each cell that is one of these words."""
+    if not words or column.dtype.is_temporal():
+        return column
+    text = as_text(column)
+    return text.set(category_keys(text).is_in(category_keys(pl.Series(words)).implode()), None)
+
+
+def by_spelling(text: pl.Series, read: Callable[[pl.Series], pl.Series]) -> Floats:
+    """Read each distinct cell once. NaN where there is none."""
+    spellings = text.unique().drop_nulls()
+    values = text.replace_strict(spellings, read(spellings), default=None, return_dtype=pl.Float64)
+    return values.to_numpy()
+
+
+def as_numbers(text: pl.Series, decimal_comma: bool) -> Floats:
+    """NaN for a gap and STRAY for a word. Each cell's value depends on that cell alone."""
+    if len(text) <= FEW:
+        return np.array([_as_number(cell, decimal_comma) for cell in text.to_list()], np.float64)
+    simple = text
+    if decimal_comma:
+        simple = text.set(text.str.contains(".", literal=True), None).str.replace(
+            ",", ".", literal=True
+        )
+    values = simple.cast(pl.Float64, strict=False)
+    if values.null_count() == text.null_count():
+        return values.to_numpy()
+    rest = (values.is_null() & text.is_not_null()).arg_true()
+    numbers = values.to_numpy(writable=True)
+    numbers[rest.to_numpy()] = by_spelling(
+        text.gather(rest), lambda some: _spelt_out(some, decimal_comma)
+    )
+    return numbers
+
+
+def _as_number(cell: str | None, decimal_comma: bool) -> float:
+    if cell is None:
+        return np.nan
+    if re.fullmatch(r"-?[0-9]+(?:,[0-9]+)?" if decimal_comma else r"-?[0-9]+(?:\.[0-9]+)?", cell):
+        return float(cell.replace(",", "."))
+    return _unusual_number(cell, decimal_comma)
+
+
+@lru_cache(4096)
+def _unusual_number(cell: str, decimal_comma: bool) -> float:
+    return float(as_numbers(pl.Series([cell] * (FEW + 1)), decimal_comma)[0])
+
+
+def _spelt_out(text: pl.Series, decimal_comma: bool) -> pl.Series:
+    return read_numbers(text, decimal_comma).fill_null(STRAY).set(is_blank(text), None)
 
 
 def parse_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
@@ -54,22 +117,50 @@ def read_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
 
 def uses_decimal_comma(text: pl.Series) -> bool | None:
     """What a column's own cells say about their decimal mark; None if they would fit either."""
-    bare = _undecorated(text)
-    marked = bare.filter(bare.str.contains(r"[.,]"))
-    if marked.is_empty():
-        return None
-    lead = parse_numbers(marked, False).null_count() - parse_numbers(marked, True).null_count()
-    if lead:
-        return lead > 0
-    # 987 among many like 1.234, and none like 1.23: the point marks thousands.
-    thousands = marked.str.contains(r"^-?\d+\.\d{3}$")
-    if thousands.sum() >= _ENOUGH_TO_BE_SURE and bare.str.contains(r"^-?\d{3}$").sum() > 2:
-        return True
-    return None
+    return decimal_commas(text.to_frame("cell")).get("cell")
+
+
+def decimal_commas(text: pl.DataFrame) -> dict[str, bool]:
+    """The same for each column that says, in one pass."""
+    if text.is_empty():
+        return {}
+    places = np.repeat(np.arange(text.width), text.height)
+    stacked = pl.DataFrame({"place": places, "cell": pl.concat(text.get_columns())})
+
+    def count(number: str) -> pl.Expr:
+        around = r"[^\w.,]*(?:[A-Za-z]{1,3}[^\w.,]+)?", r"[^\w.,]*(?:\s[A-Z]{3})?"
+        return pl.col("cell").str.contains(f"^{around[0]}(?:{number}){around[1]}$").sum()
+
+    counts = stacked.group_by("place").agg(
+        commas=count(_only_with(",", r"\.")),
+        points=count(_only_with(r"\.", ",")),
+        grouped=count(r"[1-9][0-9]{0,2}\.[0-9]{3}"),
+        hundreds=count(r"[1-9][0-9]{2}"),
+        marked=pl.col("cell").str.contains(r"[.,]").sum(),
+    )
+    found = {}
+    names = text.columns
+    for place, commas, points, grouped, hundreds, marked in counts.iter_rows():
+        if commas != points and 50 * max(commas, points) >= marked:
+            found[names[place]] = commas > points
+        # 987 among many like 1.234, and none like 1.23: the point marks thousands.
+        elif grouped >= _ENOUGH_TO_BE_SURE and hundreds > 2 and not points:
+            found[names[place]] = True
+    return found
+
+
+def _only_with(mark: str, other: str) -> str:
+    """Numbers that make sense only with this decimal mark."""
+    digits = rf"[0-9{other}\s'\u2019]"
+    return (
+        rf"{digits}*{mark}(?:[0-9]{{1,2}}|[0-9]{{4,}}|[0-9]+[eE][+-]?[0-9]+)"
+        rf"|(?:0?|{digits}{{3,}}[0-9]){mark}[0-9]{{3}}"
+        rf"|[0-9]{{1,3}}(?:{other}[0-9]{{2,3}})+{other}[0-9]{{3}}"
+    )
 
 
 def _undecorated(text: pl.Series) -> pl.Series:
     # A space between digits marks thousands only before a group of three.
     cells = folded(text).str.replace(r"\d\s+(?:\d{1,2}|\d{4,})(?:\D|$)", "x")
     bare = cells.str.replace_all(_DECORATION, "").str.replace("\u2212", "-")
-    return bare.str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
+    return bare.str.replace(r"(\d)\.$", "$1").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")

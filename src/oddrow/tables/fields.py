@@ -1,6 +1,7 @@
 """The things that a model reads from a table. Each comes from one column, or from two dates."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,14 +9,11 @@ import polars as pl
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.tables import cells, dates
 
-STRAY = np.inf  # stands for a cell that holds something other than a finite number
-
-_MONTHS = "January February March April May June July August September October November December"
 _CYCLES = {
     "presence": ["a date"],
     "weekday": ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
     "hour": [f"{hour:02}:00-{hour + 2:02}:59" for hour in range(0, 24, 3)],
-    "month": _MONTHS.split(),
+    "month": dates.MONTHS.split(),
 }
 
 
@@ -24,9 +22,10 @@ class Number:
     name: str
     decimal_comma: bool = False
     missing: list[float] = field(default_factory=list)  # codes that stand for a gap
+    gap_words: list[str] = field(default_factory=list)  # and words, besides the usual ones
 
     def read(self, frame: pl.DataFrame) -> Floats:
-        """NaN for a gap, STRAY for a word."""
+        """NaN for a gap, infinite for a word."""
         values = self.as_written(frame)
         return np.where(np.isin(values, self.missing), np.nan, values) if self.missing else values
 
@@ -38,26 +37,30 @@ class Number:
         column = frame.get_column(self.name)
         if column.dtype == pl.Duration:
             return (column.dt.total_microseconds() / 1e6).to_numpy()
+        if column.dtype == pl.Float64:
+            return column.to_numpy()
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return column.cast(pl.Float64).to_numpy()
         text = cells.as_text(column)
-        values = text.cast(pl.Float64, strict=False)
-        if not self.decimal_comma and values.null_count() == text.null_count():
-            return values.to_numpy()
-        spellings = text.drop_nulls().unique()
-        comma = cells.uses_decimal_comma(spellings)
-        numbers = cells.read_numbers(spellings, self.decimal_comma if comma is None else comma)
-        numbers = numbers.fill_null(STRAY).set(cells.is_blank(spellings), None)
-        return np.asarray(text.replace_strict(spellings, numbers, default=None), np.float64)
+        values = cells.as_numbers(text, self.decimal_comma)
+        if self.gap_words and len(strays := np.flatnonzero(np.isinf(values))):
+            values = values.copy()
+            is_gap = cells.without_words(text.gather(strays), self.gap_words).is_null()
+            values[strays[is_gap.to_numpy()]] = np.nan
+        return values
 
 
 @dataclass(frozen=True)
 class DateColumn:
     name: str
     format: str
+    gap_words: list[str] = field(default_factory=list, hash=False)
 
     def seconds(self, frame: pl.DataFrame) -> Floats:
-        return dates.read_seconds(frame.get_column(self.name), self.format)
+        return dates.read_seconds(self.written(frame), self.format)
+
+    def written(self, frame: pl.DataFrame) -> pl.Series:
+        return cells.without_words(frame.get_column(self.name), self.gap_words)
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class Category:
     name: str
     keys: list[str]
     spellings: list[str]  # how the training rows wrote each key
+    gap_words: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         require(len(self.keys) == len(self.spellings), "categories")
@@ -95,12 +99,28 @@ class Category:
         return [*named, "another value"]
 
     def read(self, frame: pl.DataFrame) -> Ints:
-        text = cells.as_text(frame.get_column(self.name)).fill_null(cells.GAP)
-        spellings = text.unique()
-        codes = cells.category_keys(spellings).replace_strict(
-            self.keys, range(len(self.keys)), default=len(self.keys), return_dtype=pl.Int64
-        )
-        return np.asarray(text.replace_strict(spellings, codes), np.int64)
+        text = cells.as_text(frame.get_column(self.name))
+        if len(text) <= cells.FEW:
+            codes = [self._as_spelt.get(cell or cells.GAP) for cell in text.to_list()]
+            if None not in codes:
+                return np.array(codes, np.int64)
+        spellings = text.fill_null(cells.GAP)
+        return cells.by_spelling(spellings, self._codes).astype(np.int64)
+
+    @cached_property
+    def _as_spelt(self) -> dict[str, int]:
+        spellings = pl.Series([cells.GAP, *self.spellings])
+        return dict(zip(spellings, self._codes(spellings), strict=True))
+
+    @cached_property
+    def _by_key(self) -> dict[str, int]:
+        # The rule for keys has grown, and a model file may have been saved before it did.
+        keys = cells.category_keys(pl.Series(self.keys, dtype=pl.String)).to_list()
+        return {key: code for code, key in reversed(list(enumerate(keys)))}
+
+    def _codes(self, spellings: pl.Series) -> pl.Series:
+        keys = cells.category_keys(cells.without_words(spellings, self.gap_words)).to_list()
+        return pl.Series([self._by_key.get(key, len(self.keys)) for key in keys], dtype=pl.Int64)
 
 
 @dataclass(frozen=True)
@@ -129,9 +149,10 @@ class DatePart:
             codes = days.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
         else:
             codes = np.zeros_like(days)
-        unread = np.flatnonzero(np.isnan(seconds))
-        blank = cells.is_blank(frame.get_column(self.column.name).gather(unread)).to_numpy()
-        codes[unread] = len(self.levels) - 1 - blank
+        if len(unread := np.flatnonzero(np.isnan(seconds))):
+            written = self.column.written(frame).gather(unread)
+            is_blank = written.null_count() == len(written) or cells.is_blank(written).to_numpy()
+            codes[unread] = len(self.levels) - 1 - is_blank
         return np.asarray(codes)
 
 

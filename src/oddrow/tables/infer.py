@@ -11,8 +11,8 @@ import polars as pl
 
 from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.kernels.threads import map_blocks
-from oddrow.messages import InputError, counted, listed, progress
-from oddrow.tables import cells, dates
+from oddrow.messages import InputError, counted, listed, note, progress
+from oddrow.tables import cells, dates, spelling
 from oddrow.tables.codes import find_codes
 from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Field, Number
 from oddrow.tables.options import ReadOptions
@@ -27,12 +27,14 @@ _THINGS = "account client customer item order patient product record row sample 
 _RUN_TOGETHER = {f"{thing}id" for thing in _THINGS.split()}  # not any -id: paid, lipid
 # These name an id only when the values are unique: "number" can also be a count.
 _SERIAL_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "row", "serial", "unnamed"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "day", "datum", "dob", "on", "at"}
 
 
 class _Reading(NamedTuple):
     column: Column
     fields: tuple[Field, ...] = ()
     negative: Floats | None = None  # the values of a number column that has negative ones
+    formats: list[str] | None = None  # that fit a date column, until one is chosen
 
 
 def infer_plan(
@@ -48,24 +50,25 @@ def infer_plan(
     """
     if isinstance(options, list):
         options = ReadOptions(missing=[*map(str, options), "none"])
-    options, forced = options or ReadOptions(), set(categories)
-    asked = left_out or {}
+    asked, given, forced = left_out or {}, options or ReadOptions(), set(categories)
     progress("Working out what each column holds")
-    sample = frame[sample_rows(frame.height, _SAMPLE)]
-    marks = {c.name: _decimal_mark(c) for c in sample if c.name not in asked}
-    # A column such as 1,250 fits either mark, so it follows the others.
-    usually_comma = list(marks.values()).count(True) > list(marks.values()).count(False)
+    names, words = frame.columns, given.missing_words
+    commas = spelling.decimal_commas(frame[:, [n for n in names if n not in asked]], given)
 
     def read(place: slice) -> _Reading:
-        name = frame.columns[place.start]
+        name = names[place.start]
         if name in asked:
             return _Reading(Column(name, asked[name], "as asked"))
         if name in forced:
-            return _read_category(frame.get_column(name), forced=True)
-        comma = usually_comma if marks[name] is None else bool(marks[name])
-        return _read_column(frame.get_column(name), comma)
+            return _read_category(frame.get_column(name), words, forced=True)
+        return _read_column(frame.get_column(name), commas.get(name), words)
 
-    readings = _with_codes(map_blocks(read, frame.width, 1), frame, options.missing_numbers)
+    readings = _with_codes(map_blocks(read, frame.width, 1), frame, given.missing_numbers)
+    readings = _with_dates(readings, frame, given)
+    for reading in readings:
+        name = reading.column.name
+        if reading.column.kind == "number" and commas.get(name, False) is None:
+            spelling.note_doubtful_commas(cells.as_text(frame.get_column(name)))
     fields = [field for reading in readings for field in reading.fields]
     dated = dict.fromkeys(f.column for f in fields if isinstance(f, DatePart))
     days = [column for column in dated if column.format != dates.TIME_ONLY]
@@ -102,40 +105,55 @@ def refuse_if_unusable(plan: Plan) -> None:
         )
 
 
-def _decimal_mark(column: pl.Series) -> bool | None:
-    if column.dtype != pl.String or not column.str.contains(r"\d[.,]\d").any():
-        return None
-    return cells.uses_decimal_comma(column.unique())
+def _with_dates(
+    readings: list[_Reading], frame: pl.DataFrame, options: ReadOptions
+) -> list[_Reading]:
+    found = {reading.column.name: reading.formats for reading in readings if reading.formats}
+    formats = spelling.date_formats(found, options)
+
+    def read(name: str) -> _Reading:
+        if (spec := formats[name]) is None:
+            note(f"Left out {name!r}, which holds {spelling.SWAPPABLE}.")
+            return _Reading(Column(name, "unused", spelling.SWAPPABLE))
+        return _read_date(frame, DateColumn(name, spec, options.missing_words))
+
+    return [read(reading.column.name) if reading.formats else reading for reading in readings]
 
 
-def _read_column(column: pl.Series, decimal_comma: bool) -> _Reading:
+def _read_column(column: pl.Series, decimal_comma: bool | None, words: list[str]) -> _Reading:
     name, kind = column.name, column.dtype
     if column.null_count() == len(column):
         return _Reading(Column(name, "empty"))
     if kind.is_nested() or kind in (pl.Object, pl.Binary):
         return _Reading(Column(name, "unused", "lists or objects"))
     if kind.is_numeric() or kind == pl.Duration:
-        return _read_number(column, Number(name))
+        return _read_number(column, Number(name, gap_words=words))
     if kind.is_temporal():
-        return _read_date(column, dates.TIME_ONLY if kind == pl.Time else dates.ISO)
+        return _dated(name, [dates.TIME_ONLY if kind == pl.Time else dates.ISO])
     if kind != pl.String:
-        return _read_category(column)
+        return _read_category(column, words)
     filled = column.drop_nulls()
     filled = filled.gather(sample_rows(len(filled), _SAMPLE))
     if filled.cast(pl.Float64, strict=False).has_nulls():
+        if words or cells.is_blank(filled).all():  # the few other cells decide, wherever they are
+            spellings = column.unique()
+            blank = spellings.filter(cells.is_blank(cells.without_words(spellings, words)))
+            filled = column.filter(~column.is_in(blank.implode())).drop_nulls()
+            filled = filled.gather(sample_rows(len(filled), _SAMPLE))
         filled = filled.filter(~cells.is_blank(filled))
         enough = max(1, _TYPED_SHARE * len(filled))
-        if cells.read_numbers(filled, decimal_comma).count() < enough:
+        if filled.str.contains(r"\d").sum() < enough:
+            return _read_category(column, words)
+        if np.isfinite(cells.as_numbers(filled, bool(decimal_comma))).sum() < enough:
             formats, parsed = dates.fitting_formats(filled)
             if parsed < enough:
-                return _read_category(column)
-            if len(formats) > 1:
-                formats = dates.fitting_formats(column.unique())[0]
-            if len(formats) > 1:
-                why = "dates whose day and month could be swapped; write them as YYYY-MM-DD"
-                return _Reading(Column(name, "unused", why))
-            return _read_date(column, formats[0])
-    return _read_number(column, Number(name, decimal_comma))
+                return _read_category(column, words)
+            return _dated(name, formats if len(formats) == 1 else dates.fitting_formats(column)[0])
+    return _read_number(column, Number(name, bool(decimal_comma), gap_words=words))
+
+
+def _dated(name: str, formats: list[str]) -> _Reading:
+    return _Reading(Column(name, "date"), formats=formats)
 
 
 def _read_number(column: pl.Series, field: Number) -> _Reading:
@@ -143,15 +161,17 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
     known = values[np.isfinite(values)]
     if not len(known):
         return _Reading(Column(name, "empty"))
+    words = re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()) or [""]
+    if _is_named_like_a_date(words) and _mostly_within(known, dates.SERIALS):
+        return _dated(name, [dates.ISO])
     if (known == np.rint(known)).all():
-        words = re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()) or [""]
         is_code = words[-1] in _CODE_WORDS or words[0] == "id" or words[-1] in _RUN_TOGETHER
         if why := _why_an_id(known, is_code or words[-1] in _SERIAL_WORDS):
             return _Reading(Column(name, "id", why))
         if is_code:
-            return _read_category(column)
+            return _read_category(column, field.gap_words)
         if (known.min() >= 1900_01_01) & (known.max() < 2100_00_00) and _all_dates(column):
-            return _read_date(column, "%Y%m%d")
+            return _dated(name, [dates.ISO])
     strays = int(np.isinf(values).sum())
     details = [
         f"always {known[0]:g}" if known.min() == known.max() else "",
@@ -162,6 +182,16 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
     ]
     negative = values if known.min() < 0 else None
     return _Reading(Column(name, "number", _joined(details)), (field,), negative)
+
+
+def _is_named_like_a_date(words: list[str]) -> bool:
+    if words[-2:] == ["to", "date"] or words[-2:] == ["per", "day"]:  # amounts
+        return False
+    return words[0] == "date" or words[-1] in _DATE_WORDS
+
+
+def _mostly_within(values: Floats, span: range) -> bool:
+    return bool(np.mean((values >= span.start) & (values < span.stop)) >= 0.95)
 
 
 def _why_an_id(values: Floats, named_like_one: bool) -> str:
@@ -193,12 +223,13 @@ def _all_dates(column: pl.Series) -> bool:
     return not text.str.to_date("%Y%m%d", strict=False).has_nulls()
 
 
-def _read_category(column: pl.Series, forced: bool = False) -> _Reading:
+def _read_category(column: pl.Series, words: list[str], forced: bool = False) -> _Reading:
     name = column.name
     text = cells.as_text(column).fill_null(cells.GAP).alias("text")
     spelt = text.value_counts(name="rows").sort(["rows", "text"], descending=[True, False])
+    keys = cells.category_keys(cells.without_words(spelt["text"], words))
     levels = (
-        spelt.group_by(key=cells.category_keys(spelt["text"]), maintain_order=True)
+        spelt.group_by(key=keys, maintain_order=True)
         .agg(pl.col("rows").sum(), pl.col("text").first().str.strip_chars())
         .sort(["rows", "key"], descending=[True, False])
     )
@@ -212,16 +243,17 @@ def _read_category(column: pl.Series, forced: bool = False) -> _Reading:
         return _Reading(Column(name, "id", "different in nearly every row"))
     is_boolean = filled.height <= 2 and any(set(filled["key"]) <= pair for pair in _BOOLEANS)
     details = ["" if is_boolean else counted(filled.height, "value"), _gaps(len(text) - n_filled)]
-    field = Category(name, levels["key"].to_list(), levels["text"].to_list())
+    field = Category(name, levels["key"].to_list(), levels["text"].to_list(), words)
     return _Reading(
         Column(name, "boolean" if is_boolean else "category", _joined(details)), (field,)
     )
 
 
-def _read_date(column: pl.Series, spec: str) -> _Reading:
-    source = DateColumn(column.name, spec)
-    seconds = source.seconds(column.to_frame())
+def _read_date(frame: pl.DataFrame, source: DateColumn) -> _Reading:
+    seconds, spec = source.seconds(frame), source.format
     known = seconds[~np.isnan(seconds)]
+    if not len(known):
+        return _Reading(Column(source.name, "unused", "no cell is a date in the order given"))
     days = np.subtract(*np.percentile(known, [99, 1])) / dates.DAY
     # A cycle counts only once training has been round it about twice.
     covered = {
@@ -230,9 +262,10 @@ def _read_date(column: pl.Series, spec: str) -> _Reading:
         "month": days >= 700,
     }
     cycles = [cycle for cycle, is_covered in covered.items() if is_covered]
-    detail = _joined([*cycles, _gaps(len(seconds) - len(known))])
+    order = {dates.DAY_FIRST: "day first", dates.MONTH_FIRST: "month first"}.get(spec, "")
+    detail = _joined([order, *cycles, _gaps(len(seconds) - len(known))])
     parts = tuple(DatePart(source, cycle) for cycle in cycles or ["presence"])
-    return _Reading(Column(column.name, "date", detail), parts)
+    return _Reading(Column(source.name, "date", detail), parts)
 
 
 def _gaps(count: int) -> str:
