@@ -26,6 +26,9 @@ class Span:
     is_last: bool
 
 
+Blocks = Iterator[tuple[Span, bytes]]
+
+
 @dataclass(frozen=True)
 class Text:
     source: Source
@@ -46,7 +49,7 @@ class Text:
 
     def blocks(
         self, separator: str | None, width: int = 1, most_bytes: int | None = None
-    ) -> Iterator[tuple[Span, bytes]]:
+    ) -> Blocks:
         """As the file spells them. With a separator, a quoted cell may span lines."""
         most_bytes, most_lines = most_bytes or _BLOCK_BYTES, batch_rows(width)
         span = Span(0, 0, 1, "utf-8" if self._is_wide else self.encoding, False)

@@ -10,13 +10,14 @@ from statistics import mode
 import polars as pl
 
 from oddrow.tables import grid, tidy
-from oddrow.tables.blocks import Span, Text
+from oddrow.tables.blocks import Blocks, Span, Text
 from oddrow.tables.layout import HEAD_ROWS, find_layout, head_rows
 from oddrow.tables.options import SPACES, ReadOptions
 from oddrow.tables.source import MB, Part
 
 _SNIFFED_LINES = 30
 _SNIFFED_BYTES = 1 << 14
+_HEAD_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,14 @@ class Delimited:
         after = "" if is_whole or not self.span else f", from line {self.span.line}"
         tidy.note_skipped(skipped, f"{self.text.source}{after}")
 
-    def grids(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
+    def first_rows(self) -> pl.DataFrame:
+        grids = self.grids(Counter(), self.text.blocks(self.separator, self.width, _HEAD_BYTES))
+        cells = next(filter(len, grids), grid.as_grid([], self.width))
+        return self.columns.tidied(cells, Counter())
+
+    def grids(self, skipped: Counter[str], blocks: Blocks | None = None) -> Iterator[pl.DataFrame]:
         source = self.text.source
-        for span, spelt in self._blocks():
+        for span, spelt in blocks or self._blocks():
             block, line = self.text.plain(span, spelt), max(span.line, self.first_line)
             block = _without_lines(block, line - span.line)
             block = block.rstrip(b"\n") + b"\n" if span.is_last and block[-2:] == b"\n\n" else block
@@ -56,7 +62,7 @@ class Delimited:
                 grid.refuse_ragged(shapes.head(cells.height), self.least, self.width, source)
             yield cells
 
-    def _blocks(self) -> Iterator[tuple[Span, bytes]]:
+    def _blocks(self) -> Blocks:
         if self.span is None:
             return self.text.blocks(self.separator, self.width)
         return iter([(self.span, self.text.block_at(self.span))])
@@ -94,7 +100,7 @@ def cut_delimited(text: Text, start: bytes, options: ReadOptions) -> list[Part]:
 def _head(text: Text, separator: str, above: int) -> list[grid.Record]:
     """The first records after `above` lines."""
     head: list[grid.Record] = []
-    for span, spelt in text.blocks(separator, most_bytes=MB // 4):
+    for span, spelt in text.blocks(separator, most_bytes=_HEAD_BYTES):
         line = max(span.line, above + 1)
         block = _without_lines(text.plain(span, spelt), line - span.line)
         if len(block) > MB:  # counted before a string is made of each cell

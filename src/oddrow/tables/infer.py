@@ -40,7 +40,7 @@ class _Reading(NamedTuple):
 def infer_plan(
     frame: pl.DataFrame,
     left_out: Mapping[str, str] | None = None,
-    options: ReadOptions | list[float] | None = None,
+    options: ReadOptions | None = None,
     *,
     categories: Iterable[str] = (),
 ) -> Plan:
@@ -48,8 +48,6 @@ def infer_plan(
 
     `categories` names columns to read as categories, whatever they look like.
     """
-    if isinstance(options, list):
-        options = ReadOptions(missing=[*map(str, options), "none"])
     asked, given, forced = left_out or {}, options or ReadOptions(), set(categories)
     progress("Working out what each column holds")
     names, words = frame.columns, given.missing_words

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +12,8 @@ import polars as pl
 from oddrow.files import PathLike, explaining_failure
 from oddrow.messages import InputError, counted, listed, note, progress
 from oddrow.tables.blocks import Text
-from oddrow.tables.delimited import cut_delimited
+from oddrow.tables.delimited import Delimited, cut_delimited
+from oddrow.tables.harmony import Habits, Respelling, respellings
 from oddrow.tables.jsonrows import cut_json
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.parquet import cut_parquet
@@ -33,6 +34,7 @@ class Piece:
     part: Part
     names: tuple[str, ...]  # of the whole table
     places: tuple[int, ...] | None  # where this file has those columns, if its header differs
+    respelling: Respelling | None = None
 
     @property
     def size(self) -> int:
@@ -42,11 +44,15 @@ class Piece:
     def batches(self) -> Iterator[pl.DataFrame]:
         """Its rows in order. No batch is empty, so there may be none."""
         for frame in self.part.frames():
-            if self.places is not None:
-                frame = frame[:, list(self.places)]
-                frame.columns = list(self.names)
             if frame.height:
-                yield frame
+                yield self.matched(frame)
+
+    def matched(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Rows of this file, named and spelt as in the whole table."""
+        if self.places is not None:
+            frame = frame[:, list(self.places)]
+            frame.columns = list(self.names)
+        return frame if self.respelling is None else self.respelling.applied(frame)
 
 
 def find_files(paths: Iterable[PathLike]) -> list[Path]:
@@ -94,16 +100,27 @@ def _in_order(path: Path) -> tuple[list[str], Path]:
 
 def cut_into_pieces(paths: Iterable[Path], options: ReadOptions) -> list[Piece]:
     """The pieces of all files, in order. Columns are matched by name with the first file's."""
-    pieces: list[Piece] = []
+    files: list[list[Piece]] = []
     for path in paths:
         progress(f"Reading {path}")
         source = Source.at(path)
         parts = _cut(source, options)
-        if not pieces:
+        if not files:
             first, names = source, parts[0].names
         places = _places(names, parts[0].names, first, source)
-        pieces += [Piece(source.path, part, names, places) for part in parts]
-    return pieces
+        files.append([Piece(source.path, part, names, places) for part in parts])
+    agreed = _respellings([file[0] for file in files], options) if len(files) > 1 else {}
+    return [replace(one, respelling=agreed.get(one.path)) for file in files for one in file]
+
+
+def _respellings(firsts: list[Piece], options: ReadOptions) -> dict[Path, Respelling | None]:
+    habits = [
+        Habits.of(part.text.source, piece.matched(part.first_rows()), options)
+        for piece in firsts
+        if isinstance(part := piece.part, Delimited)
+    ]
+    found = respellings(habits, with_typed_files=len(habits) < len(firsts))
+    return {one.source.path: respelling for one, respelling in zip(habits, found, strict=True)}
 
 
 def _cut(source: Source, options: ReadOptions) -> list[Part]:

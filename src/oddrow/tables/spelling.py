@@ -13,6 +13,7 @@ from oddrow.kernels.arrays import sample_rows
 from oddrow.messages import InputError, note
 from oddrow.tables import cells, dates
 from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Number
+from oddrow.tables.frames import Table
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.plan import Plan
 
@@ -53,12 +54,12 @@ def date_formats(found: Mapping[str, list[str]], options: ReadOptions) -> dict[s
     return {name: spec if spec == dates.TIME_ONLY else asked for name, spec in settled.items()}
 
 
-def respelt(plan: Plan, batches: Iterable[pl.DataFrame], options: ReadOptions) -> Plan:
+def respelt(plan: Plan, batches: Iterable[Table], options: ReadOptions) -> Plan:
     """The plan for a new table, which may be spelt unlike the training table.
 
     Reads one batch, and more only while every date so far would fit either order.
     """
-    frames = map(plan.matched, batches)
+    frames = (frame for frame in map(plan.matched, batches) if frame.height)
     if (first := next(frames, None)) is None:
         return plan
     names = [field.name for field in plan.numbers if isinstance(field, Number)]

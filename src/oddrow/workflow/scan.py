@@ -1,6 +1,7 @@
 """From a table to its odd rows: with a new model, or with a saved one."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,12 @@ from oddrow.detectors import checks, thresholds
 from oddrow.detectors.base import Detector
 from oddrow.detectors.training import TopCut
 from oddrow.files import PathLike
-from oddrow.messages import InputError, passing_on_notes
+from oddrow.messages import InputError, gathering_notes, passing_on_notes
 from oddrow.methods import load
 from oddrow.tables.frames import as_frame, as_table
 from oddrow.tables.geojson import check_geojson
 from oddrow.tables.options import ReadOptions
+from oddrow.tables.spelling import respelt
 from oddrow.workflow import inputs
 from oddrow.workflow.dataset import Batch, Dataset, paths_in, without_results
 from oddrow.workflow.fitting import Lesson, fit
@@ -96,11 +98,12 @@ def score(
     if outputs.ending == ".geojson":
         check_geojson(fitted.plan_.coordinates)
     with passing_on_notes() as notes:
-        dataset = _opened(data, ReadOptions(**keywords), outputs, scheduler)
+        reading = ReadOptions(**keywords)
+        dataset = _opened(data, reading, outputs, scheduler)
         outputs.check(dataset, others)
         works = [Work(task) for task in dataset.tasks]
         with running_on(scheduler) as run, dataset.naming():
-            fitted.plan_.matched(dataset.first)
+            fitted = _for_spelling_of(dataset, fitted, reading)
             if (held := dataset.held) is not None:
                 works = [
                     Work(dataset.tasks[0], np.arange(len(held)), fitted.decision_function(held))
@@ -137,6 +140,16 @@ def score_batches(model: PathLike | Detector, batches: Iterable[Any]) -> Iterato
 
 def _fitted(model: PathLike | Detector) -> Detector:
     return model if isinstance(model, Detector) else load(model)
+
+
+def _for_spelling_of(dataset: Dataset, model: Detector, reading: ReadOptions) -> Detector:
+    tables = (b.table for task in dataset.tasks for b in task.batches())
+    with gathering_notes():  # the pass that scores will give them
+        plan = respelt(model.plan_, tables, reading)
+    if plan is not model.plan_:
+        model = copy(model)
+        model.plan_ = plan
+    return model
 
 
 def _files_of(verdicts: Any) -> tuple[Path, ...]:
