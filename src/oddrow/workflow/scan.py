@@ -148,7 +148,7 @@ def _for_spelling_of(dataset: Dataset, model: Detector, reading: ReadOptions) ->
         plan = respelt(model.plan_, tables, reading)
     if plan is not model.plan_:
         model = copy(model)
-        model.plan_ = plan
+        model.inputs_ = replace(model.inputs_, plan=plan)
     return model
 
 
