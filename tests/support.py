@@ -4,6 +4,7 @@ import textwrap
 import warnings
 
 import numpy as np
+import polars as pl
 from scipy.stats import rankdata
 
 from oddrow import OddrowWarning
@@ -11,6 +12,18 @@ from oddrow import OddrowWarning
 
 def gaussian(n_rows, n_columns, seed):
     return np.random.default_rng(seed).standard_normal((n_rows, n_columns))
+
+
+def payments(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(
+        {
+            "payment_id": np.arange(n_rows),
+            "price": rng.lognormal(3, 0.5, n_rows),
+            "count": rng.poisson(4, n_rows),
+            "shop": rng.choice(["north", "south", "west"], n_rows),
+        }
+    )
 
 
 def labels_for(method, rows):

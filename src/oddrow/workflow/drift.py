@@ -101,7 +101,10 @@ def _number_changes(
     outside = _Change(float(np.mean((known < low) | (known > high))), len(known), tails, n_old)
     one_side = max(np.mean(known > middle), np.mean(known < middle))
     moved = _Change(float(one_side), len(known), 0.5, n_old).rose(0.18)
-    if not (moved or outside.rose(0.1)):
+    # Each end of the usual range had its tail, so new rows should at least get halfway there.
+    ends = [(known - middle) / (end - middle) >= 0.5 for end in (low, high) if end != middle]
+    shrunk = bool(ends) and all(_Change(0.025, n_old, e.mean(), len(e)).rose(0.02) for e in ends)
+    if not (moved or shrunk or outside.rose(0.1)):
         return
     old, new = in_units(old), in_units(np.quantile(known, (0.025, 0.5, 0.975)))
     if factor := _common_factor(old, new):
@@ -110,6 +113,8 @@ def _number_changes(
         yield "unit", f"is about {size} its usual size ({spans}): its unit may have changed"
     elif moved:
         yield "shift", f"has shifted: its median is {_shown(new[1])}, against {_shown(old[1])}"
+    elif shrunk:
+        yield "shift", f"has narrowed: it runs from {_span(new)}, against {_span(old)}"
     else:
         yield "shift", f"lies outside its usual {_span(old)} in {outside}"
 
