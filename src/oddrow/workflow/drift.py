@@ -126,7 +126,7 @@ def _common_factor(old: Floats, new: Floats) -> float | None:
     wider = np.ptp(new) / np.ptp(old)
     centred = abs(old[1]) < 0.05 * np.ptp(old) and abs(new[1]) < 0.05 * np.ptp(new)
     factor = new[1] / old[1] if old[1] * new[1] > 0 and not (centred and old[0] < 0) else wider
-    agree = abs(np.log(factor / wider)) < 0.5 * min(abs(np.log(factor)), 2)
+    agree = abs(np.log(factor / wider)) < 0.25 * min(abs(np.log(factor)), 3)
     if agree and (centred or old[1] * new[1] > 0) and abs(np.log(factor)) > np.log(1.5):
         return float(factor)
     return None

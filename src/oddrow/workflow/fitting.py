@@ -1,14 +1,17 @@
 """Fitting a scan's model: on the whole table, or on a sample of an input too large to hold."""
 
+import shlex
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from oddrow.detectors.base import Detector
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.messages import counted, gathering_notes, note
 from oddrow.tables.frames import as_frame
+from oddrow.tables.groups import suggest_within
+from oddrow.tables.plan import Plan
 from oddrow.workflow import quality
 from oddrow.workflow.dataset import Dataset
 from oddrow.workflow.result import Background
@@ -17,6 +20,8 @@ from oddrow.workflow.sampling import Sampler
 from oddrow.workflow.scoring import Work
 from oddrow.workflow.study import Study, id_columns
 from oddrow.workflow.verdicts import Verdicts
+
+_ROWS_FOR_A_HINT = 20_000
 
 
 class Lesson(NamedTuple):
@@ -84,9 +89,20 @@ def fit(
         # Anomalies only take up part of a flagged share, so the rate holds among them too.
         model.set_params(**{"contamination" if labels.any() else "false_alarms": false_alarms})
     model.fit_plan(frame, labels, plan, lesson.weights)
+    _hint_at_groups(frame, plan)
     if not study.has_labels:  # verdicts come from the top of a ranking, and so cannot measure it
         return known
     positions = study.positions(frame)
     findings, judged = quality.judge(model, frame, labels, lesson.weights, positions)
     fitted = None if study.places is None else frame
     return known._replace(findings={**findings, **known.findings}, judged=judged, fitted=fitted)
+
+
+def _hint_at_groups(frame: pl.DataFrame, plan: Plan) -> None:
+    if plan.within or not (plan.numbers and plan.categories):
+        return
+    if name := suggest_within(plan, plan.read(frame[sample_rows(frame.height, _ROWS_FOR_A_HINT)])):
+        note(
+            f"The column {name!r} explains much of the numbers. To judge each row against others "
+            f"with the same value, add --within {shlex.quote(name)}."
+        )
