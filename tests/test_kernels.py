@@ -4,9 +4,10 @@ from scipy.spatial.distance import cdist
 from support import gaussian
 
 from oddrow.kernels.distinct import distinct_rows
-from oddrow.kernels.forest import expected_path_length, grow_isolation_forest
+from oddrow.kernels.forest import Forest, expected_path_length, grow_isolation_forest
 from oddrow.kernels.linear import fill_gaps, project
 from oddrow.kernels.neighbours import NeighbourIndex
+from oddrow.kernels.spread import squash
 
 SHAPES = {
     "noise": lambda rng, size: rng.standard_normal(size),
@@ -48,6 +49,7 @@ def test_one_copy_of_a_row_is_left_out():
     index, inverse = NeighbourIndex.of(X)
     expected = [[0, 0, 1]] * 3 + [[1, 1, 1], [2, 3, 3]]
     assert index.query_own(3).by_row(3)[inverse].tolist() == expected
+    np.testing.assert_allclose(index.query_own(3).mean_distance(3)[inverse], np.mean(expected, 1))
     assert index.query(X, 3, own=X).by_row(3).tolist() == expected
     assert index.query(X[4:] - 0.5, 1, own=X[4:]).by_row(1).tolist() == [[1.5]]
 
@@ -59,29 +61,55 @@ def test_distinct_rows_agree_with_numpy():
     assert sorted(counts) == sorted(np.unique(X + 0.0, axis=0, return_counts=True)[1])
 
 
-@pytest.mark.parametrize("n_rows", [1, 7, 8, 1100])
-def test_the_forest_walk_agrees_with_a_plain_one(n_rows):
-    forest = grow_isolation_forest(gaussian(100, 5, 0), 10, 40, 3, np.random.default_rng(0))
-    X, expected = gaussian(n_rows, 5, 1), np.zeros(n_rows)
+def walked(forest, X):
+    reached = []
     for column, threshold, value in zip(
         forest.column, forest.threshold, forest.leaf_value, strict=True
     ):
-        node = np.ones(n_rows, int)
+        node = np.ones(len(X), int)
         while node[0] < len(column):
-            node = 2 * node + (X[np.arange(n_rows), column[node]] > threshold[node])
-        expected += value[node - len(column)] / 10
+            node = 2 * node + (X[np.arange(len(X)), column[node]] > threshold[node])
+        reached.append(value[node - len(column)])
+    return np.mean(reached, axis=0)
+
+
+@pytest.mark.parametrize("n_rows", [1, 7, 64, 1100])
+def test_the_forest_agrees_with_a_plain_walk(n_rows):
+    forest = grow_isolation_forest(gaussian(100, 5, 0), 10, 40, 3, np.random.default_rng(0))
+    X = gaussian(n_rows, 5, 1)
+    np.testing.assert_allclose(forest.mean_leaf_value(X), walked(forest, X))
+    for column, threshold in zip(forest.column, forest.threshold, strict=True):
         assert len(set(column[threshold < np.inf])) <= 3
-    np.testing.assert_allclose(forest.mean_leaf_value(X), expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (1, 2), (9, 32), (700, 256), (1, 1 << 16)])
+@pytest.mark.parametrize("share_of_leaves", [0, 0.2, 1])
+def test_any_forest_agrees_with_a_plain_walk_on_its_own_thresholds(shape, share_of_leaves):
+    rng = np.random.default_rng(0)
+    values = np.concatenate([[0.0, -0.0, 5e-324, -1e300], 1e9 + 1e-7 * np.arange(-4, 4), [-2, -1]])
+    threshold = np.where(rng.random(shape) < share_of_leaves, np.inf, rng.choice(values, shape))
+    forest = Forest(3, 2 * rng.integers(0, 2, shape, np.uint32), threshold, rng.random(shape))
+    X = rng.choice(values, (150, 3))
+    np.testing.assert_allclose(forest.mean_leaf_value(X), walked(forest, X))
 
 
 def test_expected_path_lengths():
     np.testing.assert_allclose(expected_path_length(np.arange(5)), [0, 0, 1, 5 / 3, 13 / 6])
 
 
-@pytest.mark.parametrize("width", [1, 4, 11])
+@pytest.mark.parametrize("width", [1, 8, 11])
 def test_project_is_a_matrix_product(width):
-    X, matrix = gaussian(9, width, 0), gaussian(width, 6, 1)
+    X, matrix = gaussian(39, 5, 0), gaussian(5, width, 1)
     np.testing.assert_allclose(project(X, matrix), X @ matrix)
+    assert np.array_equal(project(X[6:7], matrix), project(X, matrix)[6:7])
+
+
+def test_squash_is_the_inverse_hyperbolic_sine():
+    sizes = np.concatenate([np.logspace(-320, 150, 5000), np.linspace(0, 3, 5000), [np.nan]])
+    values = np.concatenate([sizes, -sizes, [-0.0]])
+    np.testing.assert_allclose(squash(values.copy()), np.arcsinh(values), rtol=2e-15, atol=1e-323)
+    alone = [squash(np.array([value]))[0] for value in values[::41]]
+    assert np.array_equal(alone, squash(values)[::41], equal_nan=True)
 
 
 def test_gaps_get_their_conditional_mean():

@@ -98,6 +98,7 @@ class Ensemble:
 
 
 def soft_maximum(opinions: Floats) -> Floats:
-    top = opinions.max(axis=1)
-    others = np.exp(_SHARPNESS * (opinions - top[:, None])).sum(axis=1)
+    by_opinion = np.ascontiguousarray(opinions.T)  # NumPy is slow along short rows
+    top = by_opinion.max(axis=0)
+    others = sum(np.exp(_SHARPNESS * (by_opinion - top)))  # in one order, in any batch
     return np.asarray(top + np.log(others) / _SHARPNESS)

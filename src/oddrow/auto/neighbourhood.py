@@ -26,7 +26,7 @@ class Remoteness:
         return cls(NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 2)))
 
     def measure(self, rows: Rows) -> list[Floats]:
-        return [self.index.query(rows.X, self.k, rows.own).by_row(self.k).mean(axis=1)]
+        return [self.index.query(rows.X, self.k, rows.own).mean_distance(self.k)]
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,15 @@ class LocalRemoteness:
 
     @classmethod
     def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalRemoteness":
-        sparseness = _once_each(own_neighbours).mean(own_neighbours.distances)
+        sparseness = own_neighbours.mean(own_neighbours.distances, most_copies=1)
         return cls(index, k, sparseness, 0.02 * (float(np.median(sparseness)) or 1.0))
 
     def measure(self, rows: Rows) -> list[Floats]:
         return [self.ratio(self.index.query(rows.X, self.k, rows.own))]
 
     def ratio(self, neighbours: Neighbours) -> Floats:
-        distance = neighbours.by_row(self.k).mean(axis=1)
-        around = _once_each(neighbours).mean(self.sparseness.take(neighbours.indices))
+        distance = neighbours.mean_distance(self.k)
+        around = neighbours.mean(self.sparseness.take(neighbours.indices), most_copies=1)
         return np.asarray((distance + self.floor) / (around + self.floor))
 
 
@@ -101,7 +101,3 @@ def _residuals(Z: Floats, local: LocalRemoteness, neighbours: Neighbours) -> Flo
     closeness *= closeness * closeness
     weights = np.minimum(neighbours.counts, _MOST_COPIES) * np.minimum(closeness, 1e100) ** 2
     return Z - weighted_means(local.index.points, neighbours.indices, weights + 1e-300)
-
-
-def _once_each(neighbours: Neighbours) -> Neighbours:
-    return neighbours._replace(counts=np.minimum(neighbours.counts, 1))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.curves import curve_terms
 from oddrow.kernels.linear import project
 from oddrow.kernels.spread import column_quantiles
+from oddrow.kernels.threads import map_blocks
 from oddrow.tables.encode import Rows
 
 MOST_COLUMNS = 500
@@ -15,6 +17,7 @@ _KNOTS = (0.25, 0.5, 0.75)
 _ROWS_PER_TERM = 10
 _RIDGE = 1e-4
 _SMALLEST_ERROR = 0.02
+_TERMS_IN_CACHE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Relations:
         n_rows, width = trusted.shape
         bends = width <= _MOST_COLUMNS_TO_BEND and n_rows > _ROWS_PER_TERM * width * 4
         knots = column_quantiles(trusted, _KNOTS if bends else ())
-        terms = _terms(trusted, knots)
+        terms = curve_terms(trusted, knots, np.zeros(knots.size + width))
         mean = terms.mean(axis=0)
         terms -= mean
         covariance = terms.T @ terms / n_rows
@@ -52,18 +55,21 @@ class Relations:
             reliance[column] = (to_errors[own] * (covariance[own, own] @ to_errors[own])).sum(
                 axis=0
             )
-        errors = np.abs((_terms(Z, knots) - mean) @ to_errors)
+        errors = np.abs(curve_terms(Z, knots, mean) @ to_errors)
         usual_error = column_quantiles(errors, (0.9,))[0] + _SMALLEST_ERROR
         return cls(knots, mean, to_errors, usual_error, reliance)
 
     def measure(self, rows: Rows) -> list[Floats]:
-        terms = _terms(rows.X, self.knots)
-        terms -= self.mean
-        errors, allowed = np.abs(project(terms, self.to_errors)), self.usual_error
+        some_rows = max(1, _TERMS_IN_CACHE // len(self.mean))
+        parts = map_blocks(
+            lambda some: self._largest_errors(rows.take(some)), len(rows.X), some_rows
+        )
+        return [np.concatenate([np.empty(0), *parts])]
+
+    def _largest_errors(self, rows: Rows) -> Floats:
+        errors = project(curve_terms(rows.X, self.knots, self.mean), self.to_errors)
+        errors, allowed = np.abs(errors.T, order="C"), self.usual_error[:, None]
         if rows.gaps is not None:  # a value that we filled in cannot break a relation
-            allowed = np.sqrt(allowed**2 + project(rows.gaps.astype(np.float64), self.reliance))
-        return [(errors / allowed).max(axis=1)]
-
-
-def _terms(Z: Floats, knots: Floats) -> Floats:
-    return np.hstack([Z, *(np.maximum(Z - knot, 0) for knot in knots)])
+            allowed = np.sqrt(allowed**2 + project(rows.gaps.astype(np.float64), self.reliance).T)
+        errors /= allowed
+        return np.asarray(errors.max(axis=0))

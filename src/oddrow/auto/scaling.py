@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from oddrow.kernels.arrays import Floats
-from oddrow.kernels.spread import mean_deviation, or_one, standardised, tamed
+from oddrow.kernels.spread import mean_deviation, or_one, squash, standardised, tamed
 from oddrow.tables.encode import Rows
 
 Kind = Literal["squashed", "standard", "range"]
@@ -25,13 +25,13 @@ class Scaling:
     def fit(cls, rows: Rows, kind: Kind) -> "Scaling":
         n_numbers = rows.n_numbers
         centre, deviations = tamed(rows.X[:, :-1])
-        scale, squash = mean_deviation(deviations), kind == "squashed"
+        scale, squashed = mean_deviation(deviations), kind == "squashed"
         low, high = deviations.min(axis=0), deviations.max(axis=0)
         # A rare 1 in a column of 0s is one step away, not a far value.
         two_valued = ((deviations == low) | (deviations == high)).all(axis=0) & (low < high)
         scale[two_valued] = (high - low)[two_valued] / 2
         scale[n_numbers:] = 1  # coordinates arrive with their proper weight
-        Z = np.arcsinh(deviations / scale) if squash else deviations / scale
+        Z = np.arcsinh(deviations / scale) if squashed else deviations / scale
         weight = np.ones(len(scale))
         if kind != "squashed":
             weight = 1 / or_one(np.ptp(Z, axis=0) if kind == "range" else Z.std(axis=0))
@@ -39,7 +39,7 @@ class Scaling:
             weight[two_valued] = 1
         spreads = (Z.std(axis=0) * weight)[:n_numbers]
         weight[n_numbers:] = spreads[spreads > 0].mean() if spreads.any() else 1
-        return cls(centre, scale, squash, weight)
+        return cls(centre, scale, squashed, weight)
 
     def apply(self, rows: Rows) -> Rows:
         Z = self._scaled(rows.X)
@@ -47,8 +47,8 @@ class Scaling:
         return Rows(Z, rows.gaps, own)
 
     def _scaled(self, X: Floats) -> Floats:
-        Z = standardised(X[:, :-1], self.centre, self.scale)
+        Z = standardised(X, self.centre, self.scale, X.shape[1] - 1)
         if self.squash:
-            np.arcsinh(Z, out=Z)
+            squash(Z)
         Z *= self.weight
         return Z

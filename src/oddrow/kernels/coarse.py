@@ -6,10 +6,11 @@ import numpy as np
 
 from oddrow.kernels.arrays import Floats, Singles
 from oddrow.kernels.jit import kernel
+from oddrow.kernels.linear import project
 from oddrow.kernels.threads import map_blocks, one_blas_thread
 
 _SAMPLE = 512
-_BLOCK = 4096
+_BLOCK_CELLS = 1 << 16
 LARGEST_COARSE = 1e15  # so that sums of squares fit float32
 _LEADING_SHARE = 0.85  # of the variance
 _FEWEST_LEADING = 8
@@ -32,7 +33,7 @@ class CoarseView(NamedTuple):
         centre = few[len(few) // 2].copy()
         sample = sample - centre
         sizes = np.abs(sample).max(axis=1, keepdims=True)
-        scale = float(np.sort(sizes, axis=None)[len(sizes) // 2]) or 1.0
+        scale = max(float(np.sort(sizes, axis=None)[len(sizes) // 2]) or 1.0, 1e-300)
         if n_columns > _FEWEST_LEADING and n_rows >= _ROWS_PER_COLUMN * n_columns:
             sample /= np.maximum(sizes, scale)  # so that a few far rows do not pick the axes
             with one_blas_thread():
@@ -47,12 +48,12 @@ class CoarseView(NamedTuple):
         coarse = np.zeros((len(X), _even(X.shape[1])), np.float32)
 
         def convert(rows: slice) -> None:
-            centred = X[rows] - self.centre
-            turned = centred if self.rotation is None else centred @ self.rotation
-            _narrow(turned, self.scale, coarse[rows])
+            some, centre = X[rows], self.centre
+            if self.rotation is not None:
+                some, centre = project(some - centre, self.rotation), np.zeros(len(centre))
+            _narrow(some, centre, 1 / self.scale, coarse[rows])
 
-        with one_blas_thread():
-            map_blocks(convert, len(X), _BLOCK)
+        map_blocks(convert, len(X), _BLOCK_CELLS // X.shape[1] + 1)
         return coarse
 
 
@@ -62,7 +63,9 @@ def _even(n_columns: int) -> int:
 
 
 @kernel
-def _narrow(X: Floats, scale: float, out: Singles) -> None:
+def _narrow(X: Floats, centre: Floats, factor: float, out: Singles) -> None:
     for row in range(len(X)):
         for column in range(X.shape[1]):
-            out[row, column] = min(max(X[row, column] / scale, -LARGEST_COARSE), LARGEST_COARSE)
+            value = (X[row, column] - centre[column]) * factor
+            value = value if value < LARGEST_COARSE else LARGEST_COARSE  # NaN too
+            out[row, column] = value if value > -LARGEST_COARSE else -LARGEST_COARSE

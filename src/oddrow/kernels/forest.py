@@ -1,22 +1,18 @@
-"""Isolation trees, stored complete so that rows can walk them without branching."""
+"""Forests of binary trees, stored complete, and how isolation trees are grown."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma
 
 from oddrow.kernels.arrays import Floats, Ints, require
-from oddrow.kernels.jit import inlined_kernel, kernel
+from oddrow.kernels.jit import kernel
+from oddrow.kernels.sweep import Splits
 from oddrow.kernels.threads import map_blocks
 
 Columns = NDArray[np.uint32]
-Keys = NDArray[np.uint64]
 
-_TOGETHER = 8  # rows walked side by side, which hides the wait for each load
-_TILE_CELLS = 2048  # rows that stay in the fastest cache while all trees pass over them
-_BLOCK = 1024
-_TREES_PER_BLOCK = 25
+_TREES_PER_BLOCK = 50
 
 
 @dataclass
@@ -27,35 +23,24 @@ class Forest:
     column: Columns
     threshold: Floats  # a larger value goes right; infinite below an early leaf
     leaf_value: Floats
-    _cuts: Keys = field(init=False, repr=False)
+    _splits: Splits = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         shape = self.column.shape
         require(len(shape) == 2 and shape[0] > 0 and shape[1].bit_count() == 1, "trees")
         require(shape == self.threshold.shape == self.leaf_value.shape, "trees")
         require(self.column.max() < self.n_columns, "tree columns")
-        self._cuts = np.empty(shape, np.uint64)
-        _fill_keys((self.threshold + 0.0).view(np.uint64).ravel(), self._cuts.ravel())
+        self._splits = Splits.of(self.column, self.threshold, self.leaf_value)
 
     def mean_leaf_value(self, X: Floats) -> Floats:
         require(X.shape[1] == self.n_columns, "forest input")
-        bits = np.ascontiguousarray(X).view(np.uint64)
-        groups = min(-(-len(X) // _TOGETHER), max(8, _TILE_CELLS // (_TOGETHER * self.n_columns)))
-        totals = np.zeros(len(X))
-        depth = self.column.shape[1].bit_length() - 1
-
-        def walk_block(rows: slice) -> None:
-            tile = np.zeros((groups, self.n_columns * _TOGETHER), np.uint64)
-            _walk(bits[rows], self.column, self._cuts, self.leaf_value, depth, tile, totals[rows])
-
-        map_blocks(walk_block, len(X), max(_BLOCK, len(X) // 32))
-        return totals / len(self.column)
+        return self._splits.total_leaf_value(X) / len(self.column)
 
 
 def expected_path_length(n_rows: Ints) -> Floats:
     """The mean depth at which a random tree isolates one of n rows: 2 H(n) - 2."""
-    lengths: Floats = 2 * (digamma(n_rows + 1.0) + np.euler_gamma - 1)
-    return np.where(n_rows > 1, lengths, 0.0)
+    steps = 2 / np.arange(2, n_rows.max() + 1)
+    return np.asarray(np.concatenate([[0, 0], np.cumsum(steps)])[n_rows])
 
 
 def grow_isolation_forest(
@@ -153,53 +138,3 @@ def _grow(
         for node in range(leaves, 2 * leaves):
             size = spans[node, 1] - spans[node, 0]
             leaf_value[tree, node - leaves] = spans[node, 2] + remaining[size]
-
-
-@inlined_kernel
-def _key(bits: np.uint64) -> np.uint64:
-    """An integer in the same order as the float with these bits. Integers compare faster."""
-    return bits ^ (np.uint64(np.int64(bits) >> 63) | np.uint64(1 << 63))
-
-
-@kernel
-def _fill_keys(bits: Keys, keys: Keys) -> None:
-    for place in range(len(bits)):
-        keys[place] = _key(bits[place])
-
-
-@kernel
-def _walk(
-    bits: Keys,
-    column: Columns,
-    cut: Keys,
-    leaf_value: Floats,
-    depth: int,
-    tile: Keys,
-    totals: Floats,
-) -> None:
-    # Unsigned indices spare the test for a negative one.
-    leaves, root, together = np.uint64(column.shape[1]), np.uint64(1), np.uint64(_TOGETHER)
-    for first in range(0, len(bits), _TOGETHER * len(tile)):
-        n_rows = min(_TOGETHER * len(tile), len(bits) - first)
-        for row in range(n_rows):
-            source, cells = bits[first + row], tile[row // _TOGETHER, row % _TOGETHER :]
-            for place in range(len(source)):
-                cells[place * _TOGETHER] = _key(source[place])
-        for tree in range(len(column)):
-            columns, cuts, values = column[tree], cut[tree], leaf_value[tree]
-            for row in range(0, n_rows, _TOGETHER):
-                cells, sums = tile[row // _TOGETHER], totals[first + row :]
-                a = b = c = d = e = f = g = h = root
-                for _ in range(depth):
-                    a = a + a + np.uint64(cuts[a] < cells[together * columns[a]])
-                    b = b + b + np.uint64(cuts[b] < cells[together * columns[b] + np.uint64(1)])
-                    c = c + c + np.uint64(cuts[c] < cells[together * columns[c] + np.uint64(2)])
-                    d = d + d + np.uint64(cuts[d] < cells[together * columns[d] + np.uint64(3)])
-                    e = e + e + np.uint64(cuts[e] < cells[together * columns[e] + np.uint64(4)])
-                    f = f + f + np.uint64(cuts[f] < cells[together * columns[f] + np.uint64(5)])
-                    g = g + g + np.uint64(cuts[g] < cells[together * columns[g] + np.uint64(6)])
-                    h = h + h + np.uint64(cuts[h] < cells[together * columns[h] + np.uint64(7)])
-                reached = a, b, c, d, e, f, g, h
-                for lane in range(_TOGETHER):
-                    if lane < len(sums):
-                        sums[lane] += values[reached[lane] - leaves]

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from oddrow.messages import progress
 
@@ -13,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not fastmath=True, which would remove tests for NaN and infinity.
 _SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -33,7 +35,7 @@ def kernel(function: Function, **options: Any) -> Function:
     Callers allocate every array. That lets kernels do without reference counts, whose atomic
     updates slow inner loops.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=False, **options)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     with suppress(RuntimeError):  # no folder can be written
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -45,5 +47,5 @@ def summing_kernel(function: Function) -> Function:
 
 
 def inlined_kernel(function: Function) -> Function:
-    """A piece of an inner loop, which must not cost a call."""
-    return kernel(function, forceinline=True)
+    """A piece of other kernels. It costs no call, and compiles sooner than a kernel of its own."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

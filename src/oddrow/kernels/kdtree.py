@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddrow.kernels.arrays import Ints, Singles
-from oddrow.kernels.jit import kernel
+from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.lanes import WIDTH
 from oddrow.kernels.threads import map_blocks
 
@@ -29,7 +29,7 @@ def build_tree(points: Singles, n_leading: int) -> KDTree:
     n_rows, n_columns = points.shape
     # Boxes seldom prune among many columns, so there they are tested less often.
     leaf_size = WIDTH * (
-        2 if n_columns <= 6 else 4 if n_columns <= 12 else 8 if n_leading <= 24 else 16
+        2 if n_columns <= 6 else 4 if n_columns <= 8 else 8 if n_leading <= 12 else 16
     )
     leaves = 1 << max(0, (n_rows // leaf_size).bit_length() - 1)
     panels = -(-n_rows // WIDTH)
@@ -57,6 +57,15 @@ def build_tree(points: Singles, n_leading: int) -> KDTree:
     return tree
 
 
+def order_by_leaf(queries: Singles, tree: KDTree) -> Ints:
+    """An order of the queries in which near ones follow each other."""
+    leaves = np.empty(len(queries), np.int64)
+    _find_leaves(queries, tree, leaves)
+    # NumPy sorts 16-bit keys in linear time. Leaves that share a key are adjacent.
+    keys = (leaves << 16) // len(tree.split_column)
+    return np.argsort(keys.astype(np.uint16), kind="stable")
+
+
 @kernel
 def _split_nodes(
     points: Singles, tree: KDTree, keys: Singles, level: int, first: int, last: int
@@ -82,7 +91,7 @@ def _split_nodes(
         tree.split_value[level + node] = keys[middle]
 
 
-@kernel
+@inlined_kernel
 def _select(keys: Singles, order: Ints, left: int, right: int, target: int) -> None:
     """Quickselect: no key before `target` ends up larger than it, and none after it smaller."""
     while left < right:
@@ -120,9 +129,9 @@ def _fill_boxes(tree: KDTree) -> None:
 
 
 @kernel
-def find_leaves(queries: Singles, tree: KDTree, leaves: Ints) -> None:
+def _find_leaves(queries: Singles, tree: KDTree, leaves: Ints) -> None:
     for row in range(len(queries)):
         node = 1
         while node < len(tree.split_column):
             node = 2 * node + (queries[row, tree.split_column[node]] >= tree.split_value[node])
-        leaves[row] = node
+        leaves[row] = node - len(tree.split_column)

@@ -1,6 +1,6 @@
 """Sixteen 32-bit lanes handled as one inside kernels; LLVM maps them to any processor.
 
-A lane holds a float32, or for `pack` and `add_products` two int16 or one int32. Numba's own
+A lane holds a float32, or where an operation says so two int16 or one int32. Numba's own
 vectoriser will not keep a tile of sums in registers. Its cache does not notice edits to this
 file: delete `__pycache__` after one.
 """
@@ -28,16 +28,19 @@ def empty_lanes(n_rows: int) -> Singles:
     return spare[skip : skip + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class Vector(types.Type):  # type: ignore[misc]
+    """The Numba type of an LLVM vector."""
+
+    def __init__(self, name: str, layout: Any) -> None:
+        super().__init__(name=name)
+        self.layout = layout
 
 
-_lanes = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
+_lanes = Vector("Lanes", _FLOATS)
 
 
-def _operation(signature: Any) -> Any:
+def operation(signature: Any) -> Any:
     """Make a kernel function of `emit(builder, *values)`, which writes its LLVM instructions."""
 
     def define(emit: Any) -> Any:
@@ -54,10 +57,25 @@ def _operation(signature: Any) -> Any:
     return define
 
 
+def call(builder: Any, name: str, result: Any, *values: Any, fastmath: Any = ()) -> Any:
+    """One of LLVM's built-in functions."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, values, fastmath=fastmath)
+
+
+def repeated(builder: Any, value: Any, width: int = WIDTH) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, width)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, width)(None))
+
+
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
-    return builder.call(function, values, fastmath=("nnan", "nsz"))
+    return call(builder, f"{name}.v{WIDTH}f32", _FLOATS, *values, fastmath=("nnan", "nsz"))
+
+
+def _as_integers(builder: Any, name: str, *values: Any) -> Any:
+    integers = (builder.bitcast(value, _INTS) for value in values)
+    return builder.bitcast(call(builder, f"{name}.v{WIDTH}i32", _INTS, *integers), _FLOATS)
 
 
 def _row_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -79,9 +97,13 @@ def _store(_typing: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(array, types.intp, _lanes), lower
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
+def _tally(builder: Any, a: Any, b: Any, counts: Any) -> Any:
+    ones = builder.zext(builder.fcmp_ordered("<=", a, b), _INTS)
+    return builder.bitcast(builder.add(builder.bitcast(counts, _INTS), ones), _FLOATS)
+
+
+def _largest(builder: Any, counts: Any) -> Any:
+    return call(builder, f"vector.reduce.smax.v{WIDTH}i32", _INT, builder.bitcast(counts, _INTS))
 
 
 def _at_most(builder: Any, a: Any, b: Any) -> Any:
@@ -110,13 +132,16 @@ def _add_products(builder: Any, a: Any, b: Any, sums: Any) -> Any:
     return builder.bitcast(total, _FLOATS)
 
 
-_unary = _operation(_lanes(_lanes))
-_binary = _operation(_lanes(_lanes, _lanes))
-_ternary = _operation(_lanes(_lanes, _lanes, _lanes))
+_unary = operation(_lanes(_lanes))
+_binary = operation(_lanes(_lanes, _lanes))
+_ternary = operation(_lanes(_lanes, _lanes, _lanes))
 
-load = intrinsic(_load)  # (array, row), of a contiguous float32 array that is WIDTH wide
+load = intrinsic(_load)  # (array, row), of a contiguous 32-bit array that is WIDTH wide
 store = intrinsic(_store)  # (array, row, lanes)
-splat = _operation(_lanes(types.float32))(_splat)  # one value in every lane
+splat = operation(_lanes(types.float32))(repeated)  # one value in every lane
+splat_integer = operation(_lanes(types.int32))(
+    lambda builder, value: builder.bitcast(repeated(builder, value), _FLOATS)
+)
 add = _binary(lambda builder, a, b: builder.fadd(a, b))
 subtract = _binary(lambda builder, a, b: builder.fsub(a, b))
 multiply = _binary(lambda builder, a, b: builder.fmul(a, b))
@@ -126,10 +151,15 @@ square_root = _unary(lambda builder, a: _call(builder, "sqrt", a))
 # Not compare-and-select, which LLVM can turn into masked stores that are very slow on AMD.
 minimum = _binary(lambda builder, a, b: _call(builder, "minnum", a, b))
 maximum = _binary(lambda builder, a, b: _call(builder, "maxnum", a, b))
+# Of int32, which also puts floats that are not negative in order.
+lesser = _binary(lambda builder, a, b: _as_integers(builder, "smin", a, b))
+greater = _binary(lambda builder, a, b: _as_integers(builder, "smax", a, b))
+tally = _ternary(_tally)  # (a, b, counts): adds 1 to an int32 where a <= b
+largest = operation(types.int32(_lanes))(_largest)  # of those counts
 pack = _binary(_pack)  # two floats, rounded, as a pair of int16
 add_products = _ternary(_add_products)  # the dot product of two such pairs, added to an int32
 to_float = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), _FLOATS))
-at_most = _operation(types.int64(_lanes, _lanes))(_at_most)  # a bit for each lane with a <= b
-first_lane = _operation(types.int64(types.int64))(  # the lowest set bit
+at_most = operation(types.int64(_lanes, _lanes))(_at_most)  # a bit for each lane with a <= b
+first_lane = operation(types.int64(types.int64))(  # the lowest set bit
     lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0))
 )

@@ -2,16 +2,19 @@
 
 import numpy as np
 
+from oddrow.kernels import doubles
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
+from oddrow.kernels.doubles import load_some, multiply_add, splat, store_some
 from oddrow.kernels.jit import kernel
 
 _SWEEPS = 30
+_ROWS_IN_CACHE = 32
 
 
 def project(X: Floats, matrix: Floats) -> Floats:
     """X @ matrix."""
     require(matrix.ndim == 2 and X.shape[1] == len(matrix), "projection")
-    out = np.zeros((len(X), matrix.shape[1]))
+    out = np.empty((len(X), matrix.shape[1]))
     _project(np.ascontiguousarray(X), np.ascontiguousarray(matrix), out)
     return out
 
@@ -37,17 +40,23 @@ def fill_gaps(Z: Floats, gaps: Bools, precision: Floats) -> None:
 
 @kernel
 def _project(X: Floats, matrix: Floats, out: Floats) -> None:
-    whole = len(matrix) // 4 * 4
-    for row in range(len(X)):
-        x, sums = X[row], out[row]
-        for i in range(0, whole, 4):
-            a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
-            p, q, r, s = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
-            for j in range(len(sums)):
-                sums[j] += (a * p[j] + b * q[j]) + (c * r[j] + d * s[j])
-        for i in range(whole, len(matrix)):
-            for j in range(len(sums)):
-                sums[j] += x[i] * matrix[i, j]
+    """Four rows at a time. The last row fills up the last four."""
+    for first in range(0, len(X), _ROWS_IN_CACHE):
+        last = min(first + _ROWS_IN_CACHE, len(X)) - 1
+        for start in range(0, out.shape[1], doubles.WIDTH):
+            for p in range(first, last + 1, 4):
+                q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
+                a = b = c = d = splat(0.0)
+                for i in range(len(matrix)):
+                    weights = load_some(matrix, i, start)
+                    a = multiply_add(splat(X[p, i]), weights, a)
+                    b = multiply_add(splat(X[q, i]), weights, b)
+                    c = multiply_add(splat(X[r, i]), weights, c)
+                    d = multiply_add(splat(X[s, i]), weights, d)
+                store_some(out, p, start, a)
+                store_some(out, q, start, b)
+                store_some(out, r, start, c)
+                store_some(out, s, start, d)
 
 
 @kernel

@@ -8,21 +8,22 @@ import numpy as np
 from oddrow.kernels.arrays import Floats, Ints, Singles, require
 from oddrow.kernels.coarse import CoarseView
 from oddrow.kernels.distinct import distinct_rows
-from oddrow.kernels.jit import kernel, summing_kernel
-from oddrow.kernels.kdtree import KDTree, build_tree, find_leaves
-from oddrow.kernels.lanes import WIDTH, first_lane
+from oddrow.kernels.jit import kernel
+from oddrow.kernels.kdtree import KDTree, build_tree, order_by_leaf
+from oddrow.kernels.lanes import WIDTH
+from oddrow.kernels.ranking import Candidates, deal, make_candidates, measure, sort_nearest
 from oddrow.kernels.shortlist import (
     Leaves,
     Scratch,
+    fill_panel,
     make_scratch,
     pack_leaves,
-    place_in_lane,
     shortlist,
-    still_wanted,
 )
-from oddrow.kernels.threads import map_blocks
+from oddrow.kernels.threads import share_rows
 
-_BLOCK = 512
+_BLOCK = 256
+_EVERY_COPY = 2**62
 
 
 class Neighbours(NamedTuple):
@@ -38,10 +39,16 @@ class Neighbours(NamedTuple):
         _repeat_copies(self.distances, self.counts, distances)
         return distances
 
-    def mean(self, values: Floats) -> Floats:
+    def mean_distance(self, k: int) -> Floats:
+        """The mean of `by_row`."""
+        means = np.empty(len(self.distances))
+        _mean_distance(self.distances, self.counts, k, means)
+        return means
+
+    def mean(self, values: Floats, most_copies: int = _EVERY_COPY) -> Floats:
         """The mean of one value for each neighbour, weighted by its copies."""
         means = np.empty(len(values))
-        _weighted_mean(values, self.counts, means)
+        _weighted_mean(values, self.counts, most_copies, means)
         return means
 
 
@@ -79,17 +86,11 @@ class NeighbourIndex:
         require(X.shape[1:] == self.points.shape[1:] and k > 0, "neighbour query")
         queries = np.ascontiguousarray(X)
         coarse = self._view.apply(queries)
-        if X is self.points:
-            order = self._tree.order
-        else:
-            leaves = np.empty(len(X), np.int64)
-            find_leaves(coarse, self._tree, leaves)
-            order = np.argsort(leaves)
+        order = self._tree.order if X is self.points else order_by_leaf(coarse, self._tree)
         found = self._search(queries, coarse, order, k + (own is not None))
         if own is not None:
-            itself = found if own is X else self.query(own, 1)
-            left_out = np.where(itself.distances[:, 0] == 0, itself.indices[:, 0], -1)
-            _leave_out(left_out, k, found.indices, found.counts)
+            require(own.shape == X.shape, "rows to leave out")
+            _leave_out(np.ascontiguousarray(own), own is X, self.points, k, found)
         return found
 
     def query_own(self, k: int) -> Neighbours:
@@ -97,68 +98,62 @@ class NeighbourIndex:
         return self.query(self.points, k, own=self.points)
 
     def _search(self, X: Floats, coarse: Singles, order: Ints, k: int) -> Neighbours:
-        k = min(k, len(self.points))
-        squared, indices = np.empty((len(X), k)), np.empty((len(X), k), np.int64)
+        shape = len(X), min(k, len(self.points))
+        found = Neighbours(np.empty(shape), np.empty(shape, np.int64), np.empty(shape, np.int64))
 
         def search_block(rows: slice) -> None:
-            scratch = make_scratch(self._tree, k)
-            index = self._tree, self._leaves, self.points
-            _search(*index, X, coarse, order[rows], scratch, squared, indices)
+            scratch = make_scratch(self._tree, shape[1])
+            index = self._tree, self._leaves, self.points, self.counts
+            _search(*index, X, coarse, order[rows], scratch, make_candidates(scratch), found)
 
-        map_blocks(search_block, len(X), max(_BLOCK, len(X) // (64 * _BLOCK) * _BLOCK))
-        return Neighbours(np.sqrt(squared, out=squared), indices, self.counts.take(indices))
+        share_rows(search_block, len(X), _BLOCK)
+        return found
 
 
-@summing_kernel
+@kernel
 def _search(
     tree: KDTree,
     leaves: Leaves,
     points: Floats,
+    copies: Ints,
     queries: Floats,
     coarse: Singles,
     rows: Ints,
     scratch: Scratch,
-    squared: Floats,
-    indices: Ints,
+    candidates: Candidates,
+    found: Neighbours,
 ) -> None:
-    """Measure each query's shortlist in float64, and keep the nearest; ties go by index."""
-    k = squared.shape[1]
+    chosen, squares, k = candidates.points, candidates.squares, len(scratch.best)
     for first in range(0, len(rows), WIDTH):
-        used = min(WIDTH, len(rows) - first)
-        for lane in range(WIDTH):
-            row = rows[first + min(lane, used - 1)]
-            place_in_lane(coarse[row], lane, scratch)
+        some = rows[first : first + WIDTH]
+        fill_panel(coarse, some, scratch)
+        entry_mask = deal(scratch, shortlist(tree, leaves, scratch), len(some), candidates)
+        for lane in range(len(some)):
+            row, count = some[lane], candidates.counts[lane]
+            for place in range(count):
+                entry = np.uint64(candidates.keys[place, lane] & entry_mask)
+                chosen[place] = tree.order[np.uint64(scratch.points[entry])]
+            measure(queries, row, points, chosen, count, squares)
+            sort_nearest(squares, chosen, count, k)
+            nearest, indices, counts = found.distances[row], found.indices[row], found.counts[row]
             for place in range(k):
-                squared[row, place], indices[row, place] = np.inf, len(points)
-        for entry in range(shortlist(tree, leaves, scratch)):
-            wanting = still_wanted(scratch, entry) & ((1 << used) - 1)
-            while wanting:
-                row, point = rows[first + first_lane(wanting)], tree.order[scratch.points[entry]]
-                wanting &= wanting - 1
-                query, other, nearest, found = (
-                    queries[row],
-                    points[point],
-                    squared[row],
-                    indices[row],
-                )
-                total = 0.0
-                for column in range(len(query)):
-                    total += (query[column] - other[column]) ** 2
-                place = k
-                while place > 0 and (total, point) < (nearest[place - 1], found[place - 1]):
-                    place -= 1
-                    if place + 1 < k:
-                        nearest[place + 1], found[place + 1] = nearest[place], found[place]
-                if place < k:
-                    nearest[place], found[place] = total, point
+                nearest[place] = np.sqrt(squares[place])
+            for place in range(k):
+                indices[place], counts[place] = chosen[place], copies[np.uint64(chosen[place])]
 
 
 @kernel
-def _leave_out(points: Ints, k: int, indices: Ints, counts: Ints) -> None:
-    for row in range(len(points)):
+def _leave_out(own: Floats, queried: bool, points: Floats, k: int, found: Neighbours) -> None:
+    """`queried`: the rows to leave out are the queries, so only a distance of 0 can be one."""
+    distances, indices, counts = found
+    for row in range(len(own)):
         kept = 0
         for place in range(indices.shape[1]):
-            count = counts[row, place] - (indices[row, place] == points[row])
+            same, column = not queried or distances[row, place] == 0, 0
+            while same and column < own.shape[1]:
+                same = own[row, column] == points[indices[row, place], column]
+                column += 1
+            count = counts[row, place] - same
             counts[row, place] = count if kept < k else 0
             kept += count > 0
 
@@ -176,10 +171,22 @@ def _repeat_copies(distances: Floats, counts: Ints, out: Floats) -> None:
 
 
 @kernel
-def _weighted_mean(values: Floats, counts: Ints, means: Floats) -> None:
+def _mean_distance(distances: Floats, counts: Ints, k: int, means: Floats) -> None:
+    for row in range(len(means)):
+        total, left = 0.0, k
+        for place in range(counts.shape[1]):
+            taken = min(counts[row, place], left)
+            total += distances[row, place] * taken
+            left -= taken
+        means[row] = (total + left * distances[row, -1]) / k
+
+
+@kernel
+def _weighted_mean(values: Floats, counts: Ints, most_copies: int, means: Floats) -> None:
     for row in range(len(means)):
         total, weight = 0.0, 0
         for place in range(counts.shape[1]):
-            total += values[row, place] * counts[row, place]
-            weight += counts[row, place]
+            copies = min(counts[row, place], most_copies)
+            total += values[row, place] * copies
+            weight += copies
         means[row] = total / max(weight, 1)

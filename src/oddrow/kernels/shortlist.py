@@ -5,6 +5,7 @@ leaf's centre, and each is held as a length and a direction rounded to int16. Th
 a known bound, so no true neighbour is ever ruled out, whatever the scale of the data.
 """
 
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ _RELATIVE_MARGIN = 1e-3
 _MARGIN_PER_COLUMN = 1e-6
 _ABSOLUTE_MARGIN = 2e-10
 
-# What is known of a vector besides its direction: rows for queries, columns for points.
+# What is known of a query besides its direction.
 _LENGTH, _LEADING_SQUARE, _SQUARE = range(3)
 _MARGIN, _LIMIT = 3, 4  # a point farther than the limit cannot be a neighbour
 
@@ -35,8 +36,9 @@ class Leaves(NamedTuple):
 
     centres: Singles
     directions: Singles  # each item holds two columns, as int16
-    sizes: Singles
-    clipped: Ints  # for each leaf, how many points are farther away than they seem
+    lengths: Singles
+    leading: Singles  # the squared length in the leading columns, over the whole length
+    clipped: Ints  # for each leaf, not 0 if some points are farther away than they seem
 
 
 class Scratch(NamedTuple):
@@ -51,8 +53,9 @@ class Scratch(NamedTuple):
 
 def make_scratch(tree: KDTree, k: int) -> Scratch:
     n_points, n_columns = tree.points.shape
-    heights = n_columns, n_columns // 2, 5, k, n_points + 1
-    panel, directions, sizes, best, bounds = map(lanes.empty_lanes, heights)
+    ends = list(accumulate((0, n_columns, n_columns // 2, 5, k, n_points + 1)))
+    space = lanes.empty_lanes(ends[-1])
+    panel, directions, sizes, best, bounds = (space[start:end] for start, end in pairwise(ends))
     points, stack = np.empty(n_points + 1, np.int64), np.empty(_MAX_DEPTH, np.int64)
     return Scratch(panel, directions, sizes, best, bounds, points, stack)
 
@@ -62,60 +65,64 @@ def pack_leaves(tree: KDTree) -> Leaves:
     leaves = Leaves(
         tree.points[(tree.bounds[:-1] + tree.bounds[1:]) // 2],
         np.empty((n_points, n_columns // 2), np.float32),
-        np.empty((n_points, 3), np.float32),
+        np.empty(n_points, np.float32),
+        np.empty(n_points, np.float32),
         np.zeros(len(tree.bounds) - 1, np.int64),
     )
-    _pack_leaves(tree, leaves, make_scratch(tree, 1))
+    _pack_leaves(tree, np.arange(n_points), leaves, make_scratch(tree, 1))
     return leaves
 
 
 @kernel
-def _pack_leaves(tree: KDTree, leaves: Leaves, scratch: Scratch) -> None:
+def _pack_leaves(tree: KDTree, rows: Ints, leaves: Leaves, scratch: Scratch) -> None:
     for leaf in range(len(leaves.centres)):
         for first in range(tree.bounds[leaf], tree.bounds[leaf + 1], WIDTH):
-            for lane in range(WIDTH):
-                leaves.clipped[leaf] += place_in_lane(tree.points[first + lane], lane, scratch)
+            leaves.clipped[leaf] |= fill_panel(tree.points, rows[first : first + WIDTH], scratch)
             _pack_panel(leaves.centres[leaf], tree.low.shape[1], scratch)
             for lane in range(WIDTH):
                 for pair in range(len(scratch.directions)):
                     leaves.directions[first + lane, pair] = scratch.directions[pair, lane]
-                for size in range(3):
-                    leaves.sizes[first + lane, size] = scratch.sizes[size, lane]
+                length = leaves.lengths[first + lane] = scratch.sizes[_LENGTH, lane]
+                leaves.leading[first + lane] = scratch.sizes[_LEADING_SQUARE, lane] / length
 
 
-@kernel
-def place_in_lane(row: Singles, lane: int, scratch: Scratch) -> bool:
-    """Put a row in the panel. Returns whether it may have been clipped to fit float32."""
-    square = 0.0
-    for column in range(len(row)):
-        scratch.panel[column, lane] = row[column]
-        square += np.float64(row[column]) ** 2
-    clipped = square > LARGEST_COARSE**2 / 2
-    scratch.sizes[_MARGIN, lane] = np.inf if clipped else square * _ABSOLUTE_MARGIN + 100 * _TINY
+@inlined_kernel
+def fill_panel(X: Singles, rows: Ints, scratch: Scratch) -> Any:
+    """Put a row in each lane. Returns a bit for each that may have been clipped to fit float32."""
+    for lane in range(WIDTH):
+        row = X[rows[min(lane, len(rows) - 1)]]
+        for column in range(len(row)):
+            scratch.panel[column, lane] = row[column]
+    squares = splat(0.0)
+    for column in range(len(scratch.panel)):
+        squares = multiply_add(load(scratch.panel, column), load(scratch.panel, column), squares)
+    margins = multiply_add(squares, splat(_ABSOLUTE_MARGIN), splat(100 * _TINY))
+    store(scratch.sizes, _MARGIN, margins)
+    clipped = at_most(splat(LARGEST_COARSE**2 / 2), squares)
+    for lane in range(WIDTH if clipped else 0):
+        if clipped >> lane & 1:
+            scratch.sizes[_MARGIN, lane] = np.inf
     return clipped
 
 
-@kernel
+@inlined_kernel
 def _pack_panel(centre: Singles, n_leading: int, scratch: Scratch) -> None:
     panel, sizes = scratch.panel, scratch.sizes
     even, odd = splat(_TINY), splat(0.0)
-    for pair in range(len(centre) // 2):
-        a, b = _from_centre(panel, centre, 2 * pair), _from_centre(panel, centre, 2 * pair + 1)
+    for pair in range(len(scratch.directions)):
+        a = lanes.subtract(load(panel, 2 * pair), splat(centre[2 * pair]))
+        b = lanes.subtract(load(panel, 2 * pair + 1), splat(centre[2 * pair + 1]))
         even, odd = multiply_add(a, a, even), multiply_add(b, b, odd)
         if 2 * pair + 2 == n_leading:
             store(sizes, _LEADING_SQUARE, lanes.add(even, odd))
     store(sizes, _SQUARE, lanes.add(even, odd))
     store(sizes, _LENGTH, lanes.square_root(load(sizes, _SQUARE)))
     scale = lanes.divide(splat(_UNIT), load(sizes, _LENGTH))
-    for pair in range(len(centre) // 2):
-        a, b = _from_centre(panel, centre, 2 * pair), _from_centre(panel, centre, 2 * pair + 1)
+    for pair in range(len(scratch.directions)):
+        a = lanes.subtract(load(panel, 2 * pair), splat(centre[2 * pair]))
+        b = lanes.subtract(load(panel, 2 * pair + 1), splat(centre[2 * pair + 1]))
         packed = lanes.pack(lanes.multiply(a, scale), lanes.multiply(b, scale))
         store(scratch.directions, pair, packed)
-
-
-@inlined_kernel
-def _from_centre(panel: Singles, centre: Singles, column: int) -> Any:
-    return lanes.subtract(load(panel, column), splat(centre[np.uint64(column)]))
 
 
 @inlined_kernel
@@ -124,15 +131,17 @@ def still_wanted(scratch: Scratch, entry: int) -> Any:
     return at_most(load(scratch.bounds, entry), load(scratch.sizes, _LIMIT))
 
 
-@kernel
-def shortlist(tree: KDTree, leaves: Leaves, scratch: Scratch) -> int:
+@inlined_kernel
+def shortlist(tree: KDTree, leaves: Leaves, scratch: Scratch) -> Any:
     """List every point that may be among a lane's k nearest. Returns how many there are."""
     panel, stack, low, high = scratch.panel, scratch.stack, tree.low, tree.high
     first_leaf = len(tree.split_column)
+    # How far the cosine between two rounded directions can be from the true one.
+    error = 1.1 * np.sqrt(len(panel)) / _UNIT + _MARGIN_PER_COLUMN * len(panel) / 4
     store(scratch.sizes, _LIMIT, splat(np.inf))
     for place in range(len(scratch.best)):
         store(scratch.best, place, splat(np.inf))
-    count, depth = 0, 1
+    count, depth = np.int64(0), 1
     stack[0] = 1
     while depth:
         depth -= 1
@@ -153,95 +162,114 @@ def shortlist(tree: KDTree, leaves: Leaves, scratch: Scratch) -> int:
         leaf, before = node - first_leaf, count
         _pack_panel(leaves.centres[leaf], low.shape[1], scratch)
         start, stop = tree.bounds[leaf], tree.bounds[leaf + 1]
-        count = _scan_leaf(leaves, start, stop, low.shape[1] // 2, scratch, count)
+        count = _scan_leaf(leaves, start, stop, low.shape[1] // 2, error, scratch, count)
         if not leaves.clipped[leaf]:
-            _tighten(leaves, scratch, before, count)
+            _tighten(leaves.lengths, error, scratch, before, count)
     return count
 
 
 @inlined_kernel
-def _cosine_error(n_columns: int) -> float:
-    """How far the cosine between two rounded directions can be from the true one."""
-    return 1.1 * float(np.sqrt(n_columns)) / _UNIT + _MARGIN_PER_COLUMN * n_columns / 4
-
-
-@kernel
 def _scan_leaf(
-    leaves: Leaves, first: int, stop: int, leading_pairs: int, scratch: Scratch, count: int
-) -> int:
-    n_pairs, zero = len(scratch.directions), splat(0.0)
-    error = np.float32(_cosine_error(2 * n_pairs) * _UNIT**2)
+    leaves: Leaves,
+    first: int,
+    stop: int,
+    leading_pairs: int,
+    error: float,
+    scratch: Scratch,
+    count: Any,
+) -> Any:
+    queries, sizes, lengths = scratch.directions, scratch.sizes, leaves.lengths
+    before = count
+    favour = lanes.splat_integer(np.int32(error * _UNIT**2 + 1))
+    factor = lanes.multiply(load(sizes, _LENGTH), splat(-2 / _UNIT**2))
     for start in range(first, stop, 4):
-        four, sizes = leaves.directions[start:], leaves.sizes[start:]
-        dots = _add_dots((zero, zero, zero, zero), scratch.directions, four, 0, leading_pairs)
-        if leading_pairs < n_pairs:
-            if not _any_wanted(
-                _lower_bounds(dots, error, sizes, _LEADING_SQUARE, scratch), scratch
-            ):
+        dots = favour, favour, favour, favour
+        dots = _add_dots(dots, queries, leaves.directions, start, np.int64(0), leading_pairs)
+        if leading_pairs < len(queries):
+            square = load(sizes, _LEADING_SQUARE)
+            a, b, c, d = _lower_bounds(dots, factor, square, lengths, leaves.leading, start)
+            if not at_most(minimum(minimum(a, b), minimum(c, d)), load(sizes, _LIMIT)):
                 continue
-            dots = _add_dots(dots, scratch.directions, four, leading_pairs, n_pairs)
-        bounds = _lower_bounds(dots, error, sizes, _SQUARE, scratch)
-        if _any_wanted(bounds, scratch):
-            count = _keep_if_wanted(bounds[0], start, stop, scratch, count)
-            count = _keep_if_wanted(bounds[1], start + 1, stop, scratch, count)
-            count = _keep_if_wanted(bounds[2], start + 2, stop, scratch, count)
-            count = _keep_if_wanted(bounds[3], start + 3, stop, scratch, count)
+            dots = _add_dots(dots, queries, leaves.directions, start, leading_pairs, len(queries))
+        a, b, c, d = _lower_bounds(dots, factor, load(sizes, _SQUARE), lengths, lengths, start)
+        limit = load(sizes, _LIMIT)
+        if at_most(minimum(minimum(a, b), minimum(c, d)), limit):
+            count = _keep_if_wanted(a, limit, start, scratch.bounds, scratch.points, count)
+            count = _keep_if_wanted(b, limit, start + 1, scratch.bounds, scratch.points, count)
+            count = _keep_if_wanted(c, limit, start + 2, scratch.bounds, scratch.points, count)
+            count = _keep_if_wanted(d, limit, start + 3, scratch.bounds, scratch.points, count)
+    while count > before and scratch.points[count - 1] >= stop:  # padding
+        count -= 1
     return count
 
 
 @inlined_kernel
-def _add_dots(dots: Any, queries: Singles, four: Singles, first: int, stop: int) -> Any:
+def _add_dots(
+    dots: Any, queries: Singles, points: Singles, point: int, first: Any, stop: Any
+) -> Any:
     a, b, c, d = dots
     for pair in range(np.uint64(first), np.uint64(stop)):  # unsigned: no test for a negative index
         query = load(queries, pair)
-        a = lanes.add_products(query, splat(four[0, pair]), a)
-        b = lanes.add_products(query, splat(four[1, pair]), b)
-        c = lanes.add_products(query, splat(four[2, pair]), c)
-        d = lanes.add_products(query, splat(four[3, pair]), d)
+        a = lanes.add_products(query, splat(points[np.uint64(point), pair]), a)
+        b = lanes.add_products(query, splat(points[np.uint64(point + 1), pair]), b)
+        c = lanes.add_products(query, splat(points[np.uint64(point + 2), pair]), c)
+        d = lanes.add_products(query, splat(points[np.uint64(point + 3), pair]), d)
     return a, b, c, d
 
 
 @inlined_kernel
-def _lower_bounds(dots: Any, error: Any, sizes: Singles, part: int, scratch: Scratch) -> Any:
-    """The law of cosines for four points, with the cosine's error in their favour."""
-    query = lanes.multiply(load(scratch.sizes, _LENGTH), splat(-2 / _UNIT**2))
-    square = load(scratch.sizes, part)
+def _lower_bounds(
+    dots: Any, factor: Any, square: Any, lengths: Singles, parts: Singles, first: int
+) -> Any:
+    """The law of cosines for four points, as (part - 2 |query| cosine) |point| + |query|^2."""
 
-    def bound(point: int, dot: Any) -> Any:
-        return multiply_add(
-            lanes.add(lanes.to_float(dot), splat(error)),
-            lanes.multiply(query, splat(sizes[point, _LENGTH])),
-            lanes.add(square, splat(sizes[point, part])),
-        )
+    def bound(point: Any, dot: Any) -> Any:
+        along = multiply_add(lanes.to_float(dot), factor, splat(parts[np.uint64(point)]))
+        return multiply_add(along, splat(lengths[np.uint64(point)]), square)
 
-    return bound(0, dots[0]), bound(1, dots[1]), bound(2, dots[2]), bound(3, dots[3])
+    a, b, c, d = dots
+    return bound(first, a), bound(first + 1, b), bound(first + 2, c), bound(first + 3, d)
 
 
 @inlined_kernel
-def _any_wanted(bounds: Any, scratch: Scratch) -> Any:
-    least = minimum(minimum(bounds[0], bounds[1]), minimum(bounds[2], bounds[3]))
-    return at_most(least, load(scratch.sizes, _LIMIT))
-
-
-@inlined_kernel
-def _keep_if_wanted(bound: Any, point: int, stop: int, scratch: Scratch, count: int) -> int:
+def _keep_if_wanted(
+    bound: Any, limit: Any, point: int, bounds: Singles, points: Ints, count: Any
+) -> Any:
     # Always written, and kept by counting: a branch here would often be mispredicted.
-    store(scratch.bounds, count, bound)
-    scratch.points[np.uint64(count)] = point
-    return count + int((at_most(bound, load(scratch.sizes, _LIMIT)) != 0) & (point < stop))
+    store(bounds, count, bound)
+    points[np.uint64(count)] = point
+    return count + (at_most(bound, limit) != 0)
 
 
-@kernel
-def _tighten(leaves: Leaves, scratch: Scratch, first: int, stop: int) -> None:
-    """Lower the limits, given the entries that the last leaf added."""
-    best, sizes, n_columns = scratch.best, scratch.sizes, len(scratch.panel)
-    doubt = lanes.multiply(load(sizes, _LENGTH), splat(4 * _cosine_error(n_columns)))
+@inlined_kernel
+def _tighten(lengths: Singles, error: float, scratch: Scratch, first: Any, stop: Any) -> None:
+    """Lower the limits, given the entries that the last leaf added.
+
+    Few lanes want any one entry, so the entries form groups and only each group's least is
+    ranked. A limit that misses a near point in this way is a little looser, and still a limit.
+    """
+    best, sizes, bounds = scratch.best, scratch.sizes, scratch.bounds
+    wanted = splat(0.0)
     for entry in range(first, stop):
-        length = splat(leaves.sizes[scratch.points[entry], _LENGTH])
-        found = multiply_add(doubt, length, load(scratch.bounds, entry))
-        for place in range(len(best)):
-            held = load(best, place)
-            store(best, place, minimum(held, found))
-            found = maximum(held, found)
-    widen = splat(1 + _RELATIVE_MARGIN + _MARGIN_PER_COLUMN * n_columns)
+        wanted = lanes.tally(load(bounds, entry), load(sizes, _LIMIT), wanted)
+    n_groups = min(stop - first, min(lanes.largest(wanted) * 3 // 2, 2 * len(best) + 4))
+    doubt = lanes.multiply(load(sizes, _LENGTH), splat(4 * error))
+    for group in range(n_groups):
+        least, entry = splat(np.inf), first + group
+        while entry < stop:
+            length = splat(lengths[np.uint64(scratch.points[np.uint64(entry)])])
+            least = lanes.lesser(least, multiply_add(doubt, length, load(bounds, entry)))
+            entry += n_groups
+        insert(best, len(best), least)
+    widen = splat(1 + _RELATIVE_MARGIN + _MARGIN_PER_COLUMN * len(scratch.panel))
     store(sizes, _LIMIT, multiply_add(load(best, len(best) - 1), widen, load(sizes, _MARGIN)))
+
+
+@inlined_kernel
+def insert(ordered: Any, n_rows: int, values: Any) -> Any:
+    """Put a value in its place among each lane's first rows. Returns those that drop out."""
+    for place in range(n_rows):
+        held = load(ordered, place)
+        store(ordered, place, lanes.lesser(held, values))
+        values = lanes.greater(held, values)
+    return values

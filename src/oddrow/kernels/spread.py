@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats
+from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.threads import map_blocks
 
 _WILD = 20  # times the deviation that all but 2% of the values stay within
+_LARGEST_STANDARD = 1e50
+_ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
+_WHOLE_BITS = int(np.float64(2**52).view(np.int64))  # adding n to these gives the float 2^52 + n
+_LOG_2 = float(np.log(2))
 
 
 def column_quantiles(X: Floats, levels: tuple[float, ...]) -> Floats:
@@ -40,21 +44,66 @@ def or_one(scales: Floats) -> Floats:
 
 def squashed(X: Floats, centre: Floats, scale: Floats) -> Floats:
     """Linear near the centre and logarithmic far from it."""
-    return np.arcsinh(standardised(X, centre, scale))
+    return squash(standardised(X, centre, scale))
 
 
-def standardised(X: Floats, centre: Floats, scale: Floats) -> Floats:
-    """(X - centre) / scale, bounded so that products of a few such values stay finite."""
-    Z = np.subtract(X, centre, order="C")
-    with np.errstate(over="ignore"):
-        Z /= scale
-    return np.clip(Z, -1e50, 1e50, out=Z)
+def squash(Z: Floats) -> Floats:
+    """The inverse hyperbolic sine, in place, of contiguous values up to 1e150 in size."""
+    require(Z.flags.c_contiguous, "values to squash")
+    _arcsinh(Z.ravel())
+    return Z
+
+
+def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None = None) -> Floats:
+    """(X - centre) / scale, bounded so that products of a few such values stay finite.
+
+    `n_columns` keeps only the first columns.
+    """
+    Z = np.empty((len(X), X.shape[1] if n_columns is None else n_columns))
+    require(X.ndim == 2 and Z.shape[1] <= X.shape[1], "columns to standardise")
+    by_column = np.empty((2, Z.shape[1]))
+    by_column[0], by_column[1] = centre, scale
+    _standardise(np.require(X, np.float64, ["C", "W"]), by_column[0], by_column[1], Z)
+    return Z
 
 
 def all_within(X: Floats, bound: float) -> bool:
     """Whether no value is NaN or larger in size than the bound."""
     values = X.ravel()
     return all(map_blocks(lambda some: _all_within(values[some], bound), len(values), 1 << 19))
+
+
+@kernel
+def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
+    for row in range(len(Z)):
+        for column in range(Z.shape[1]):
+            z = (X[row, column] - centre[column]) / scale[column]
+            z = _LARGEST_STANDARD if z > _LARGEST_STANDARD else z  # NaN stays
+            Z[row, column] = -_LARGEST_STANDARD if z < -_LARGEST_STANDARD else z
+
+
+@kernel
+def _arcsinh(values: Floats) -> None:
+    """Unlike the C library's, this vectorises.
+
+    With size + root = 2^power * rest, the result is power * log 2 + 2 atanh(s), where
+    s = (rest - 1) / (rest + 1). Near 0 that would cancel, and s = size / (1 + root) is the same.
+    """
+    for place in range(len(values)):
+        size = abs(values[place])
+        root = np.sqrt(1 + size * size)
+        bits = np.float64(size + root).view(np.int64)
+        power = (bits - _ROOT_HALF_BITS) >> 52
+        rest = np.int64(bits - (power << 52)).view(np.float64)
+        far = (power > 0) & (size == size)
+        s = (rest - 1 if far else size) / (1 + (rest if far else root))
+        t = s * s
+        u = t * t
+        odd = 1 / 3 + u * (1 / 7 + u * (1 / 11 + u * (1 / 15 + u * (1 / 19))))
+        even = 1 / 5 + u * (1 / 9 + u * (1 / 13 + u * (1 / 17)))
+        whole = np.int64(power + _WHOLE_BITS).view(np.float64) - 2.0**52
+        result = whole * _LOG_2 + 2 * (s + s * (t * odd + u * even))
+        values[place] = np.copysign(result, values[place])
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Threads over blocks of rows: a pool, as Numba's prange aborts after a fork."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS
+_SHARES_EACH = 4
+_LARGEST_SHARE = 32  # so that an interrupt is soon obeyed
 _allowed = ContextVar("oddrow_threads", default=_CORES)
 
 
@@ -25,7 +28,8 @@ def _pool(size: int) -> ThreadPoolExecutor:
 
 
 @cache
-def _blas() -> Any:
+def _blas(scipy_loaded: bool) -> Any:
+    """SciPy brings a BLAS of its own, so the libraries are looked for again once it is loaded."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -35,19 +39,19 @@ class _BlasLimit:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.users = 0
-        self.limit: Any = None
+        self.limits: dict[bool, Any] = {}
 
     def __enter__(self) -> None:
         with self.lock:
-            if not self.users:
-                self.limit = _blas().limit(limits=1)
+            if (loaded := "scipy.linalg" in sys.modules) not in self.limits:
+                self.limits[loaded] = _blas(loaded).limit(limits=1)
             self.users += 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.users -= 1
-            if not self.users:
-                self.limit.restore_original_limits()
+            while self.limits and not self.users:
+                self.limits.popitem()[1].restore_original_limits()
 
 
 @cache
@@ -73,10 +77,22 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         _allowed.reset(token)
 
 
+def share_rows(work: Callable[[slice], None], n_rows: int, least: int) -> None:
+    """For work whose results do not depend on its blocks: as few as keep all threads busy.
+
+    A block is a multiple of `least` rows.
+    """
+    threads = _allowed.get()
+    multiple = _LARGEST_SHARE if threads == 1 else n_rows // (least * threads * _SHARES_EACH)
+    map_blocks(work, n_rows, least * max(1, min(multiple, _LARGEST_SHARE)))
+
+
 def map_blocks(work: Callable[[slice], Result], n_rows: int, block: int) -> list[Result]:
     """Run `work` on consecutive blocks, whose bounds do not depend on the number of threads."""
+    if 0 < n_rows <= block:
+        return [work(slice(0, n_rows))]
     blocks = [slice(start, min(start + block, n_rows)) for start in range(0, n_rows, block)]
     threads = _allowed.get()
-    if threads == 1 or len(blocks) < 2:
+    if threads == 1:
         return [work(rows) for rows in blocks]
     return list(_pool(threads).map(work, blocks))
