@@ -1,7 +1,8 @@
 """Deciding which columns are assays, and learning the background of each."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,62 +10,48 @@ import polars as pl
 from oddrow.kernels.arrays import Bools, Floats, sample_rows
 from oddrow.messages import InputError, counted, listed, note
 from oddrow.tables import names
-from oddrow.tables.chemistry import Assay, Chemistry, nearest_suites
+from oddrow.tables.chemistry import DEEPEST, Assay, Chemistry, nearest_suites
 from oddrow.tables.fields import Number
 from oddrow.tables.plan import Column, Plan
 
 _SAMPLE = 50_000
 _READABLE_SHARE = 0.6
+_FEWEST_TO_MATCH, _ROUNDING = 3, 0.02
 _FEWEST_TO_LEVEL = 20  # samples
 _MOST_SUITES = 50
 _MUCH_COMMONER = 5
-_SPARSE_SHARE = 1 / 3  # of the samples have a detected value
-_SPARSE_SPREADS = 2.5
-_LEAST_THRESHOLD = np.log(3)  # laboratories are imprecise up to a few times their limit
+_LEAST_SPREAD, _LEAST_SPREAD_AT_A_LIMIT = np.log(1.2), np.log(2)
+_SPREADS_IN_A_UNIT = 3  # so that Auto, which squashes values beyond 1, spares the background
+_ROCK_WEIGHT = 0.5
 _FEWEST_PARTS = 3
 
 
 def as_assays(plan: Plan, frame: pl.DataFrame, log_ratios: bool = False) -> Plan:
     """The plan of a model that sees a table's chemistry alone, apart from any peer groups."""
-    frame = frame[sample_rows(frame.height, _SAMPLE)]
-    changed: dict[str, Column] = {}
-    kept: dict[str, tuple[Assay, Floats]] = {}
-    read = [(assay, assay.read(frame)) for assay in _candidates(plan)]
-    for assay, values in sorted(read, key=lambda pair: np.isnan(pair[1]).sum()):
-        if why := _why_unused(assay.name, values, {name: v for name, (_, v) in kept.items()}):
-            changed[assay.name] = why
-        else:
-            kept[assay.name] = assay, values
-    if not kept:
+    candidates, frame = _candidates(plan), frame[sample_rows(frame.height, _SAMPLE)]
+    values = {assay.name: assay.read(frame) for assay in candidates}
+    changed = _unusable(values)
+    assays = [assay for assay in candidates if assay.name not in changed]
+    if not assays:
         raise InputError(
             f"There are no assays among {listed(frame.columns)}; --geochem needs columns of "
             "concentrations, named such as Au or Cu_ppm."
         )
-    assays, columns = zip(*(kept[a.name] for a, _ in read if a.name in kept), strict=True)
-    reported = np.column_stack(columns)
+    reported = np.column_stack([values[assay.name] for assay in assays])
     suites = _find_suites(~np.isnan(reported))
-    suite_of = nearest_suites(~np.isnan(reported), suites)
-    members = suite_of == np.arange(len(suites))[:, None]
-    fitted = [_fit(assay, values, members) for assay, values in zip(assays, columns, strict=True)]
-    in_mean = np.array([log_ratios and not one.assay.threshold for one in fitted])
-    if log_ratios and in_mean.sum() < _FEWEST_PARTS:
-        raise InputError(
-            f"The table has {counted(int(in_mean.sum()), 'assay')} that most samples detect, and "
-            f"log-ratios need {_FEWEST_PARTS}; leave --log-ratios out."
-        )
-    if len(suites) > 1:
-        note(
-            f"The samples were assayed for {len(suites)} different suites of elements, as by "
-            "different surveys; each is judged against the background of its own suite."
-        )
-    for one, values in zip(fitted, columns, strict=True):
-        changed[one.assay.name] = _described(one.assay, values, log_ratios)
+    members = nearest_suites(~np.isnan(reported), suites) == np.arange(len(suites))[:, None]
+    fitted, shifts = zip(*(_fit(a, values[a.name], members) for a in assays), strict=True)
+    in_mean = _parts(reported) if log_ratios else np.zeros(len(assays), bool)
+    for assay in assays:
+        censored = ", with non-detects" if (values[assay.name] <= 0).any() else ""
+        detail = f"assay as {'log-ratio' if log_ratios else 'log'}{censored}"
+        changed[assay.name] = Column(assay.name, "number", detail)
     return replace(
         plan,
         columns=[changed.get(column.name) or _set_aside(column, plan) for column in plan.columns],
-        numbers=[one.assay for one in fitted],
+        numbers=[*_weighted(fitted)],
         categories=[field for field in plan.categories if field.name in plan.within],
-        chemistry=Chemistry(suites, np.column_stack([one.shifts for one in fitted]), in_mean),
+        chemistry=Chemistry(suites, np.column_stack(shifts), in_mean),
     )
 
 
@@ -84,28 +71,33 @@ def _candidates(plan: Plan) -> list[Assay]:
     return [Assay(**vars(numbers.get(name) or replace(like, name=name))) for name in chosen]
 
 
-def _why_unused(name: str, values: Floats, others: dict[str, Floats]) -> Column | None:
-    n_filled, known = np.count_nonzero(~np.isnan(values)), np.isfinite(values)
-    if not n_filled:
-        return Column(name, "empty")
-    if known.sum() < _READABLE_SHARE * n_filled:
-        return Column(name, "unused", "not an assay")
-    if not values[known].any():
-        return Column(name, "unused", "never detected")
-    if any(_repeats(values, other) for other in others.values()):
-        return Column(name, "unused", "repeats another assay")
-    return None
+def _unusable(columns: dict[str, Floats]) -> dict[str, Column]:
+    found: dict[str, Column] = {}
+    kept: list[Floats] = []
+    for name, values in sorted(columns.items(), key=lambda item: np.isnan(item[1]).sum()):
+        n_filled, known = np.count_nonzero(~np.isnan(values)), np.isfinite(values)
+        if not n_filled:
+            found[name] = Column(name, "empty")
+        elif known.sum() < _READABLE_SHARE * n_filled:
+            found[name] = Column(name, "unused", "not an assay")
+        elif not values[known].any():
+            found[name] = Column(name, "unused", "never detected")
+        elif _repeats(values, kept):
+            found[name] = Column(name, "unused", "repeats another assay")
+        else:
+            kept.append(values)
+    return found
 
 
-def _repeats(values: Floats, other: Floats) -> bool:
+def _repeats(values: Floats, others: list[Floats]) -> bool:
     """Whether a column is another in other units, as an oxide is its element."""
     rows = np.flatnonzero(np.isfinite(values) & (values > 0))
-    ours, theirs = values[rows[:500]], other[rows[:500]]
-    if not (theirs > 0).all() or len(np.unique(ours)) < 3:
+    if len(np.unique(values[rows])) < _FEWEST_TO_MATCH:
         return False
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.log(values[rows]) - np.log(other[rows])
-        return bool(np.mean(np.abs(ratios - np.median(ratios)) < 0.02) >= 0.9)
+    logs = np.log(values[rows])
+    covering = (other[rows] for other in others if (other[rows] > 0).all())
+    ratios = (logs - np.log(theirs) for theirs in covering if np.isfinite(theirs).all())
+    return any(np.mean(np.abs(r - np.median(r)) < _ROUNDING) >= 0.9 for r in ratios)
 
 
 def _find_suites(measured: Bools) -> Bools:
@@ -123,32 +115,53 @@ def _find_suites(measured: Bools) -> Bools:
         if count >= _FEWEST_TO_LEVEL and pattern.any() and not variant:
             suites.append(pattern)
             sizes.append(count)
+    if len(suites) > 1:
+        note(
+            f"The samples were assayed for {len(suites)} different suites of elements, as by "
+            "different surveys; each is judged against the background of its own suite."
+        )
     return np.array(suites)
 
 
-class _Fitted(NamedTuple):
-    assay: Assay
-    shifts: Floats  # for each suite
-
-
-def _fit(assay: Assay, values: Floats, members: Bools) -> _Fitted:
+def _fit(assay: Assay, values: Floats, members: Bools) -> tuple[Assay, Floats]:
+    """The assay with its background, and the shift of that in each suite."""
     known = np.isfinite(values)
     groups = [values[known & rows] for rows in members]
-    levelled = [len(group) >= _FEWEST_TO_LEVEL and group.any() for group in groups]
-    main = max(groups, key=len) if levelled[np.argmax(list(map(len, groups)))] else values[known]
+    enough = {s: g for s, g in enumerate(groups) if len(g) >= _FEWEST_TO_LEVEL and g.any()}
+    main = max(enough.values(), key=len, default=values[known])
     background, upper = np.log(censored_quantiles(main, [0.5, 0.84]))
-    shifts = [
-        np.log(censored_quantiles(group, [0.5])[0]) - background if is_levelled else 0.0
-        for group, is_levelled in zip(groups, levelled, strict=True)
+    shifts = np.zeros(len(groups))
+    for suite, group in enough.items():
+        shifts[suite] = np.log(censored_quantiles(group, [0.5])[0]) - background
+    # Values near a detection limit are imprecise, and hide how wide the background is.
+    least = _LEAST_SPREAD_AT_A_LIMIT if np.mean(main <= 0) > 0.5 else _LEAST_SPREAD
+    unit = _SPREADS_IN_A_UNIT * max(upper - background, least)
+    floor = np.log(_usual_limit(main) / 2) - background if (values <= 0).any() else DEEPEST
+    floor = float(np.clip(floor, DEEPEST, 0))
+    return replace(assay, background=math.exp(background), floor=floor, unit=float(unit)), shifts
+
+
+def _weighted(assays: Sequence[Assay]) -> list[Assay]:
+    """Keep what tells of the host rock from drowning what tells of ore."""
+    families = [names.family_of(assay.name) for assay in assays]
+    # The rare earths rise and fall together, so they weigh as one element.
+    shared = _ROCK_WEIGHT / math.sqrt(families.count("rare earth") or 1)
+    weights: dict[str | None, float] = {"rock": _ROCK_WEIGHT, "rare earth": shared}
+    return [
+        replace(assay, unit=assay.unit / weights.get(family, 1))
+        for assay, family in zip(assays, families, strict=True)
     ]
-    assay = replace(assay, background=float(np.exp(background)))
-    if (values <= 0).any():
-        assay = replace(assay, floor=min(0.0, float(np.log(_usual_limit(main) / 2) - background)))
-    if np.mean(known & (values > 0)) < _SPARSE_SHARE:
-        # A model scales each column by its spread, so here any value at all would stand out.
-        threshold = max(_LEAST_THRESHOLD, _SPARSE_SPREADS * (upper - background))
-        assay = replace(assay, threshold=float(threshold))
-    return _Fitted(assay, np.array(shifts))
+
+
+def _parts(reported: Floats) -> Bools:
+    """The assays that are detected in most of the samples that were tested for them."""
+    parts = np.asarray((reported > 0).sum(axis=0) > (reported <= 0).sum(axis=0))
+    if parts.sum() < _FEWEST_PARTS:
+        raise InputError(
+            f"The table has {counted(int(parts.sum()), 'assay')} that most samples detect, and "
+            f"log-ratios need {_FEWEST_PARTS}; leave --log-ratios out."
+        )
+    return parts
 
 
 def _usual_limit(reported: Floats) -> float:
@@ -168,15 +181,6 @@ def censored_quantiles(reported: Floats, levels: list[float]) -> Floats:
     share_below = np.cumprod((1 - repeats / at_most)[::-1])[::-1]
     places = np.searchsorted(share_below, np.array(levels) - 1e-9)
     return np.asarray(np.concatenate([[sizes.min()], detected])[places])
-
-
-def _described(assay: Assay, values: Floats, log_ratios: bool) -> Column:
-    detail = "assay as log-ratio" if log_ratios else "assay as log"
-    if assay.threshold:
-        detail += ", seldom detected or measured: only high values count"
-    elif (values <= 0).any():
-        detail += ", with non-detects"
-    return Column(assay.name, "number", detail)
 
 
 def _set_aside(column: Column, plan: Plan) -> Column:

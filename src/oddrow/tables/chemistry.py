@@ -10,6 +10,8 @@ from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.tables import cells
 from oddrow.tables.fields import Number
 
+DEEPEST = -float(np.log(1000))  # a lower value says no more than that there is none
+
 _DEPLETION = 0.25  # weighs this much against enrichment by the same factor
 _OVER_RANGE = 1.5  # times the upper limit
 _NOT_MEASURED_CODES = [-99, -999, -999.25, -5555, -6666, -7777, -8888, -9999, -99999, -999999]
@@ -25,8 +27,11 @@ class Assay(Number):
     """A concentration. `Plan.read` puts what is reported on the scale of the plan's `Chemistry`."""
 
     background: float = 1.0  # the median, in the commonest suite that has this assay
-    floor: float = -1e3  # the log-ratio to it below which nothing is told apart
-    threshold: float = 0.0  # if above 0, only the log-ratio beyond this counts
+    floor: float = DEEPEST  # the log-ratio to it below which nothing is told apart
+    unit: float = 1.0  # the log-ratio that a model sees as 1
+
+    def __post_init__(self) -> None:
+        require(self.background > 0 and self.unit > 0 and DEEPEST <= self.floor <= 0, "assays")
 
     def read(self, frame: pl.DataFrame) -> Floats:
         """As reported: a non-detect is minus its limit, or 0 if it gives none."""
@@ -40,7 +45,7 @@ class Assay(Number):
 
     def in_units(self, values: Floats) -> Floats:
         """From the model's scale to a concentration in the commonest suite."""
-        logs = np.where(values < 0, values / _DEPLETION, values + self.threshold * (values > 0))
+        logs = self.unit * np.where(values < 0, values / _DEPLETION, values)
         return np.asarray(self.background * np.exp(logs))
 
     def shown(self, frame: pl.DataFrame, row: int) -> float | str:
@@ -97,34 +102,28 @@ class Scale:
     chemistry: Chemistry
 
     @cached_property
-    def _limits(self) -> Floats:
-        return np.array([(np.log(a.background), a.floor, a.threshold) for a in self.assays]).T
+    def _settings(self) -> Floats:
+        return np.array([(np.log(a.background), a.floor, a.unit) for a in self.assays]).T
 
     def enrichment(self, reported: Floats) -> Floats:
-        _, floors, thresholds = self._limits
-        logs = np.maximum(self._relative(reported)[0], floors)
-        # However coarse its limit, a non-detect is no sign of enrichment.
-        np.minimum(logs, 0, out=logs, where=reported <= 0)
-        depleted = np.where(thresholds > 0, 0, _DEPLETION) * np.minimum(logs, 0)
-        scaled = np.maximum(logs - thresholds, 0) + depleted
-        return np.where(np.isinf(reported), reported, scaled)
+        (_, floors, units), (logs, _, means) = self._settings, self._relative(reported)
+        logs = np.where(reported > 0, np.maximum(logs - means, floors), logs)
+        return np.where(np.isinf(reported), reported, np.maximum(logs, _DEPLETION * logs) / units)
 
     def factors(self, reported: Floats) -> Floats:
         """What each sample's backgrounds are, as multiples of the assays' own."""
-        return np.asarray(np.exp(self._relative(reported)[1]))
+        _, shifts, means = self._relative(reported)
+        return np.asarray(np.exp(shifts + means))
 
-    def _relative(self, reported: Floats) -> tuple[Floats, Floats]:
-        """The log of each assay over its background, and the shift of that background."""
-        chemistry, (backgrounds, floors, _) = self.chemistry, self._limits
+    def _relative(self, reported: Floats) -> tuple[Floats, Floats, Floats]:
+        """The logs of assays over their suite's backgrounds, its shifts, and each row's mean log."""
+        chemistry, (backgrounds, floors, _) = self.chemistry, self._settings
         shifts = chemistry.shifts[nearest_suites(~np.isnan(reported), chemistry.suites)]
         with np.errstate(divide="ignore"):
             logs = np.log(np.where(reported < 0, reported / -2, reported)) - backgrounds - shifts
-        if not chemistry.in_mean.any():
-            return logs, shifts
+        # A fine detection limit is no sign of depletion, and a coarse one none of enrichment.
+        logs = np.clip(logs, floors, np.where(reported <= 0, 0, np.inf))
         # Each part is relative to its own background, so units and gaps do not move the mean.
-        parts = np.maximum(logs, floors)
-        np.minimum(parts, 0, out=parts, where=reported <= 0)
-        counted = chemistry.in_mean & np.isfinite(parts)
-        total = np.cumsum(np.where(counted, parts, 0), axis=1)[:, -1:]  # one order in any batch
-        mean = total / np.maximum(counted.sum(axis=1, keepdims=True), 1)
-        return logs - mean, shifts + mean
+        counted = chemistry.in_mean & np.isfinite(reported)
+        totals = np.cumsum(np.where(counted, logs, 0), axis=1)[:, -1:]  # one order in any batch
+        return logs, shifts, totals / np.maximum(counted.sum(axis=1, keepdims=True), 1)

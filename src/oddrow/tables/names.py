@@ -2,21 +2,24 @@
 
 import re
 
-_SYMBOLS = (
-    "li be b c n f na mg al si p s cl k ca sc ti v cr mn fe co ni cu zn ga ge as se br rb sr y zr "
-    "nb mo ru rh pd ag cd in sn sb te i cs ba la ce pr nd sm eu gd tb dy ho er tm yb lu hf ta w re "
-    "os ir pt au hg tl pb bi ra th u"
+_ORE = (
+    "au ag pt pd rh ru os ir cu pb zn ni co mo w sn as sb bi te se hg tl cd in re s gold silver "
+    "platinum palladium copper lead zinc nickel cobalt molybdenum tungsten tin arsenic antimony "
+    "bismuth tellurium selenium mercury cadmium sulfur sulphur"
 )
-_METALS = (
-    "aluminium aluminum antimony arsenic barium bismuth cadmium calcium chromium cobalt copper "
-    "gold iron lead lithium magnesium manganese mercury molybdenum nickel niobium palladium "
-    "phosphorus platinum potassium selenium silver sodium sulfur sulphur tantalum tellurium "
-    "thorium tin titanium tungsten uranium vanadium zinc zirconium loi toc treo"
+_RARE_EARTHS = "la ce pr nd sm eu gd tb dy ho er tm yb lu y treo"
+_ROCK = (
+    "li be b c n f na mg al si p cl k ca sc ti v cr mn fe ga ge br rb sr zr nb i cs ba hf ta ra th "
+    "u loi toc aluminium aluminum barium calcium chromium iron lithium magnesium manganese niobium "
+    "phosphorus potassium sodium tantalum thorium titanium uranium vanadium zirconium"
 )
+_FAMILIES = {
+    element: family
+    for family, elements in {"ore": _ORE, "rare earth": _RARE_EARTHS, "rock": _ROCK}.items()
+    for element in elements.split()
+}
 _UNITS = r"(?:pp[mbt]|pct|pc|perc(?:ent)?|wt|gp?t|[mun]g(?:kg|l|g)?)"
-_SUBSTANCE = re.compile(
-    rf"(?:(?:{'|'.join(_SYMBOLS.split())})(?:\d?o\d?t?)?|{'|'.join(_METALS.split())}){_UNITS}?"
-)
+_SUBSTANCE = re.compile(rf"({'|'.join(_FAMILIES)})(?:\d?o\d?t?)?{_UNITS}?")
 # With one of these words, a column describes a sample or an assay but is none.
 _ABOUT_AN_ASSAY = re.compile(
     r"[lum]?dl|lo[dqr]|limit|err|error|sd|[12]s|2sd|sigma|unc|method|lab|batch|flag|code|id|no|nr"
@@ -56,9 +59,14 @@ def describes_a_sample(name: str) -> bool:
     return any(_ABOUT_AN_ASSAY.fullmatch(word) for word in _words(name))
 
 
-def names_an_assay(name: str) -> bool:
-    """An element or an oxide, first or last, as in Au_ppm or XRF_SiO2; or a unit such as ppm."""
+def family_of(name: str) -> str | None:
+    """Ore, rare earth or rock, by an element or oxide that is named first or last: XRF_SiO2."""
     words = _words(name)
-    named = _SUBSTANCE.fullmatch(words[0]) or _SUBSTANCE.fullmatch(words[-1])
+    found = _SUBSTANCE.fullmatch(words[0]) or _SUBSTANCE.fullmatch(words[-1])
+    return None if found is None else _FAMILIES[found[1]]
+
+
+def names_an_assay(name: str) -> bool:
+    words = _words(name)
     has_unit = len(words) > 1 and any(re.fullmatch(_UNITS, w) and w != "wt" for w in words)
-    return bool(named or has_unit) and not describes_a_sample(name)
+    return bool(family_of(name) or has_unit) and not describes_a_sample(name)
