@@ -36,12 +36,10 @@ class Assay(Number):
     def read(self, frame: pl.DataFrame) -> Floats:
         """As reported: a non-detect is minus its limit, or 0 if it gives none."""
         values = super().read(frame)
-        if frame.get_column(self.name).dtype == pl.String:
-            values = _with_marks(frame.get_column(self.name), values)
-        coded = values <= max(_NOT_MEASURED_CODES)
-        if coded.any():
+        if (values <= max(_NOT_MEASURED_CODES)).any():
             values = np.where(np.isin(values, _NOT_MEASURED_CODES), np.nan, values)
-        return values
+        column = frame.get_column(self.name)
+        return values if column.dtype.is_numeric() else _with_marks(cells.as_text(column), values)
 
     def in_units(self, values: Floats) -> Floats:
         """From the model's scale to a concentration in the commonest suite."""
@@ -116,7 +114,7 @@ class Scale:
         return np.asarray(np.exp(shifts + means))
 
     def _relative(self, reported: Floats) -> tuple[Floats, Floats, Floats]:
-        """The logs of assays over their suite's backgrounds, its shifts, and each row's mean log."""
+        """Logs of assays over their suite's backgrounds, its shifts, and each row's mean log."""
         chemistry, (backgrounds, floors, _) = self.chemistry, self._settings
         shifts = chemistry.shifts[nearest_suites(~np.isnan(reported), chemistry.suites)]
         with np.errstate(divide="ignore"):

@@ -1,6 +1,6 @@
 """Where a table's rows lie."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from oddrow.tables.fields import Number
 _EARTH_KM = 6371.0088
 _UNKNOWN = [-999.0, -9999.0, -99999.0, -999999.0]
 _MOST_METRES = 1e9
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,19 @@ class Coordinates:
                 f"The columns {first!r} and {second!r} hold no positions; give decimal degrees "
                 "or metres."
             )
-        fits, fits_swapped = (_on_earth(p).mean() >= _NEARLY_ALL for p in (points, points[:, ::-1]))
-        named_swapped = (names.axis_of(first), names.axis_of(second)) == (1, 0)
-        swapped = fits_swapped if fits != fits_swapped else named_swapped
-        in_degrees = fits or fits_swapped or all(map(names.names_degrees, (first, second)))
-        if in_degrees and not _on_earth(points[:, ::-1] if swapped else points).any():
-            in_degrees = False
+        fits, fits_swapped = (_on_earth(p).mean() > _NEARLY_ALL for p in (points, points[:, ::-1]))
+        # Whole numbers this small are a local grid.
+        like_degrees = (points % 1).any() or all(map(names.names_degrees, (first, second)))
+        in_degrees = bool((fits or fits_swapped) and like_degrees)
+        swapped = (names.axis_of(first), names.axis_of(second)) == (1, 0)
+        if in_degrees and fits != fits_swapped:
+            swapped = bool(fits_swapped)
+        elif not in_degrees and first.casefold() == "y":  # on some national grids, Y runs east
+            swapped = False
         if swapped:
             note(f"Took {second!r} to run east and {first!r} to run north.")
-            return cls(found.north, found.east, bool(in_degrees))
-        return replace(found, in_degrees=bool(in_degrees))
+            return cls(found.north, found.east, in_degrees)
+        return cls(found.east, found.north, in_degrees)
 
     @property
     def columns(self) -> tuple[str, str]:

@@ -19,12 +19,13 @@ _FAMILIES = {
     for element in elements.split()
 }
 _UNITS = r"(?:pp[mbt]|pct|pc|perc(?:ent)?|wt|gp?t|[mun]g(?:kg|l|g)?)"
-_SUBSTANCE = re.compile(rf"({'|'.join(_FAMILIES)})(?:\d?o\d?t?)?{_UNITS}?")
+_SUBSTANCE = re.compile(rf"({'|'.join(_FAMILIES)})(?:\d?o\d?t?|\d{{1,3}})?{_UNITS}?")
 # With one of these words, a column describes a sample or an assay but is none.
 _ABOUT_AN_ASSAY = re.compile(
     r"[lum]?dl|lo[dqr]|limit|err|error|sd|[12]s|2sd|sigma|unc|method|lab|batch|flag|code|id|no|nr"
     r"|num|number|count|samples?|sites?|date|time|type|from|to|depth|length|width|interval|weight"
     r"|mass|rec|recovery|rqd|moisture|survey|year|zone|elev|elevation|rl|z|dip|azimuth|m|km|cm|mm"
+    r"|temp|temperature|magsus|susceptibility|density|sg"
 )
 _AXES = (r"x|e|east|easting|lon|long|lng|longitude|dlong", r"y|n|north|northing|lat|latitude|dlat")
 
@@ -37,7 +38,8 @@ def _words(name: str) -> list[str]:
 def axis_of(name: str) -> int | None:
     """0 for a name such as X, MGA_East or longitude; 1 for Y, northing or lat."""
     words = _words(re.sub(r"([a-z])([A-Z])", r"\1 \2", name))
-    if any(re.fullmatch(_UNITS, word) for word in words):
+    is_element = words[0] not in ("y", "n") and _SUBSTANCE.fullmatch(words[0])  # Au_x, from a join
+    if is_element or any(re.fullmatch(_UNITS, word) for word in words):
         return None
     found = [axis for axis in (0, 1) if any(re.fullmatch(_AXES[axis], word) for word in words)]
     return found[0] if len(found) == 1 else None

@@ -89,7 +89,7 @@ class Places:
             raise InputError(
                 f"No row lies within {self.radius_km:g} km of a site (the nearest is "
                 f"{np.fmin.reduce(distances):,.1f} km away); widen --radius, or check that both "
-                "files use one coordinate system."
+                "files use one coordinate system, with east and north the same way round."
             )
         if not (labels == 0).any():
             raise InputError(

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.detectors.folds import FOLDS, split_rows
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.messages import InputError, counted, note
 from oddrow.tables import cells
 from oddrow.tables.fields import DatePart
@@ -17,6 +17,7 @@ SPATIAL_BLOCKS = "spatial blocks kept together"
 
 _FEWEST_BLOCKS = 4 * FOLDS
 _BLOCK_RADII = 4
+_SAMPLE = 5000
 
 
 def make_splits(
@@ -31,6 +32,8 @@ def make_splits(
         )
     way_out = "try another --split-by column"
     if by is None and positions is not None:
+        if unplaced := int((np.isnan(positions.km[:, 0]) & ~np.isnan(labels)).sum()):
+            note(f"Left out {counted(unplaced, 'labelled row')} without a position.")
         splits, how = spatial_splits(labels, positions), SPATIAL_BLOCKS
         way_out = "the anomalies lie in one place, so narrow --radius or give --split-by"
     elif by is None:
@@ -83,15 +86,21 @@ def spatial_splits(labels: Floats, positions: Positions) -> list[Split]:
     km, camps = positions.km[rows], positions.camps[rows]
     if not len(rows):
         return []
-    # The widest squares that give enough blocks, wherever a mistyped position lies.
-    least = _BLOCK_RADII * positions.radius_km
-    sides = np.maximum((np.ptp(km, axis=0).max() or 1.0) * 0.7 ** np.arange(1, 40), least)
-    for side in np.unique(sides)[::-1]:
-        blocks = squares(km, side)
-        if len(rows) / np.mean(np.bincount(blocks)[blocks]) >= min(_FEWEST_BLOCKS, len(rows) / 4):
-            break
+    blocks = squares(km, _block_side(km, _BLOCK_RADII * positions.radius_km))
     blocks = np.where(camps < 0, blocks, blocks.max() + 1 + camps)
     return [(rows[train], rows[test]) for train, test in _by_group(blocks, labels[rows])]
+
+
+def _block_side(km: Floats, least: float) -> float:
+    """The widest that spreads the ground over enough blocks, even with a mistyped position."""
+    ground = np.unique(km[sample_rows(len(km), _SAMPLE)], axis=0)
+    side = float(np.ptp(ground, axis=0).max()) or 1.0
+    while side > least:
+        shares = np.bincount(squares(ground, side)) / len(ground)
+        if 1 / np.sum(shares**2) >= min(_FEWEST_BLOCKS, len(ground) / 4):
+            break
+        side *= 0.7
+    return max(side, least)
 
 
 def squares(km: Floats, side: float) -> Ints:
