@@ -23,6 +23,7 @@ _MUCH_COMMONER = 5
 _LEAST_SPREAD, _LEAST_SPREAD_AT_A_LIMIT = np.log(1.2), np.log(2)
 _SPREADS_IN_A_UNIT = 3  # so that Auto, which squashes values beyond 1, spares the background
 _ROCK_WEIGHT = 0.5
+_SELDOM = 1 / 3  # of the samples
 _FEWEST_PARTS = 3
 
 
@@ -42,9 +43,12 @@ def as_assays(plan: Plan, frame: pl.DataFrame, log_ratios: bool = False) -> Plan
     members = nearest_suites(~np.isnan(reported), suites) == np.arange(len(suites))[:, None]
     fitted, shifts = zip(*(_fit(a, values[a.name], members) for a in assays), strict=True)
     in_mean = _parts(reported) if log_ratios else np.zeros(len(assays), bool)
-    for assay in assays:
-        censored = ", with non-detects" if (values[assay.name] <= 0).any() else ""
-        detail = f"assay as {'log-ratio' if log_ratios else 'log'}{censored}"
+    for assay in fitted:
+        detail = "assay as log-ratio" if log_ratios else "assay as log"
+        if assay.threshold > 0:
+            detail += ", seldom measured: only high values count"
+        elif (values[assay.name] <= 0).any():
+            detail += ", with non-detects"
         changed[assay.name] = Column(assay.name, "number", detail)
     return replace(
         plan,
@@ -135,10 +139,12 @@ def _fit(assay: Assay, values: Floats, members: Bools) -> tuple[Assay, Floats]:
         shifts[suite] = np.log(censored_quantiles(group, [0.5])[0]) - background
     # Values near a detection limit are imprecise, and hide how wide the background is.
     least = _LEAST_SPREAD_AT_A_LIMIT if np.mean(main <= 0) > 0.5 else _LEAST_SPREAD
-    unit = _SPREADS_IN_A_UNIT * max(upper - background, least)
+    unit = float(_SPREADS_IN_A_UNIT * max(upper - background, least))
     floor = np.log(_usual_limit(main) / 2) - background if (values <= 0).any() else DEEPEST
     floor = float(np.clip(floor, DEEPEST, 0))
-    return replace(assay, background=math.exp(background), floor=floor, unit=float(unit)), shifts
+    if known.mean() < _SELDOM:  # else any value at all would set its survey apart from the rest
+        assay = replace(assay, threshold=unit)
+    return replace(assay, background=math.exp(background), floor=floor, unit=unit), shifts
 
 
 def _weighted(assays: Sequence[Assay]) -> list[Assay]:

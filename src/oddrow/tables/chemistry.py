@@ -29,6 +29,7 @@ class Assay(Number):
     background: float = 1.0  # the median, in the commonest suite that has this assay
     floor: float = DEEPEST  # the log-ratio to it below which nothing is told apart
     unit: float = 1.0  # the log-ratio that a model sees as 1
+    threshold: float = DEEPEST  # a log-ratio below this is taken for background
 
     def __post_init__(self) -> None:
         require(self.background > 0 and self.unit > 0 and DEEPEST <= self.floor <= 0, "assays")
@@ -101,11 +102,15 @@ class Scale:
 
     @cached_property
     def _settings(self) -> Floats:
-        return np.array([(np.log(a.background), a.floor, a.unit) for a in self.assays]).T
+        return np.array(
+            [(np.log(a.background), a.floor, a.unit, a.threshold) for a in self.assays]
+        ).T
 
     def enrichment(self, reported: Floats) -> Floats:
-        (_, floors, units), (logs, _, means) = self._settings, self._relative(reported)
+        _, floors, units, thresholds = self._settings
+        logs, _, means = self._relative(reported)
         logs = np.where(reported > 0, np.maximum(logs - means, floors), logs)
+        logs[logs < thresholds] = 0
         return np.where(np.isinf(reported), reported, np.maximum(logs, _DEPLETION * logs) / units)
 
     def factors(self, reported: Floats) -> Floats:
@@ -115,7 +120,7 @@ class Scale:
 
     def _relative(self, reported: Floats) -> tuple[Floats, Floats, Floats]:
         """Logs of assays over their suite's backgrounds, its shifts, and each row's mean log."""
-        chemistry, (backgrounds, floors, _) = self.chemistry, self._settings
+        chemistry, (backgrounds, floors, _, _) = self.chemistry, self._settings
         shifts = chemistry.shifts[nearest_suites(~np.isnan(reported), chemistry.suites)]
         with np.errstate(divide="ignore"):
             logs = np.log(np.where(reported < 0, reported / -2, reported)) - backgrounds - shifts

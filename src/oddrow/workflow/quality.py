@@ -100,6 +100,8 @@ def judge(
         scores = _scores_by_block(model, frame, labels, positions)
         estimate["split"] = SPATIAL_BLOCKS
     rows = (~np.isnan(labels) | (against == "unknown")) & ~np.isnan(scores)
+    if positions is not None and positions.radius_km:  # sites say nothing of an unplaced row
+        rows &= ~np.isnan(positions.km[:, 0])
     sizes = np.ones(len(labels)) if weights is None else weights
     judged = Judged(np.nan_to_num(labels[rows]), scores[rows], sizes[rows])
     if len(np.unique(judged.truth)) < 2:
