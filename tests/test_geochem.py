@@ -1,5 +1,8 @@
 """Reading assays, and what a model makes of them."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -174,3 +177,30 @@ def test_deposits_are_found_in_both_surveys_and_scores_survive_saving(log_ratios
     assert loaded.plan_.coordinates == places.coordinates
     alone = [loaded.decision_function(samples[row])[0] for row in range(20)]
     assert alone == model.decision_function(samples)[:20].tolist()
+
+
+def test_from_assays_to_targets_with_the_command(run):
+    samples, deposits = make_sediments()
+    samples.with_columns(Bi=pl.Series(["nil", "0.5", "0.7"] * 400)).write_csv("samples.csv")
+    deposits.write_csv("sites.csv")
+    options = ["--geochem", "--coords", "lon", "lat", "--save", "m.oddrow", "--out", "a.csv"]
+    assert run("scan", "samples.csv", *options)[0] == 0
+    assert run("score", "m.oddrow", "samples.csv", "--out", "b.geojson")[0] == 0
+    written = pl.read_csv("a.csv", infer_schema=False)
+    assert written["Au_ppm"].equals(samples["Au_ppm"])
+    assert written["Bi"][0] == "nil"
+    flagged = written.filter(oddrow_flag="1")
+    assert flagged.height
+    for row in flagged.iter_rows(named=True):
+        column, value = row["oddrow_reason"].split()[:2]
+        assert value == row[column]
+    first = json.loads(Path("b.geojson").read_text())["features"][0]
+    assert first["geometry"]["coordinates"] == [first["properties"][n] for n in ("lon", "lat")]
+
+
+def test_the_published_method_is_compared_on_blocks_of_a_real_survey(data):
+    samples, sites = (data / "tables" / f"gswa_{name}.csv" for name in ("sediment", "sites"))
+    options = {"geochem": True, "sites": sites, "radius": 5, "method": "lleadacost"}
+    summary = quietly(oddrow.compare, samples, **options).summary()
+    assert summary["labels"] == {"anomaly": 51, "normal": 1341, "unknown": 0}
+    assert summary["split"] == "spatial blocks kept together"

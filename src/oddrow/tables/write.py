@@ -43,7 +43,7 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         whole = column.cast(pl.Int64, strict=False)
         if whole.null_count() == column.null_count() and whole.cast(pl.String).equals(column):
             return whole
-        if column.name not in fields or column.str.contains(r"^\s*(?:0\d|[<>])|^\d{16}").any():
+        if column.name not in fields or column.str.contains(r"^\s*(?:0\d|[<>]|(?i:nil))|^\d{16}").any():
             return column
         numbers = pl.Series(column.name, fields[column.name].as_written(frame), nan_to_null=True)
         return column if numbers.is_infinite().any() else numbers
@@ -66,7 +66,9 @@ def with_types(frame: pl.DataFrame, plan: Plan, types: pl.Schema) -> pl.DataFram
 
 def _number_fields(plan: Plan) -> dict[str, Number]:
     # Not assays, whose words for a non-detect are read as numbers.
-    plain = (field for field in plan.numbers if isinstance(field, Number))
+    plain = [field for field in plan.numbers if isinstance(field, Number)]
+    if plan.coordinates is not None:
+        plain += [plan.coordinates.east, plan.coordinates.north]
     return {field.name: Number(field.name, field.decimal_comma) for field in plain}
 
 
