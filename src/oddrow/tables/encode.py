@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     X: Floats
     gaps: Bools | None = None  # where X was filled in
     own: Floats | None = None  # for training rows: X as it was fitted, to be left out
-    n_numbers: int = 0  # in an encoded table, how many leading columns are the user's numbers
+    n_numbers: int = 0  # in an encoded table, how many leading columns are numbers to rescale
     codes: Ints | None = None  # its categories' values; -1 where one is withheld
 
     def take(self, rows: slice | Ints) -> "Rows":
@@ -57,6 +57,7 @@ class Encoding:
     levels: list[Levels]
     precision: Floats | None  # of the squashed values, to fill gaps from the rest of the row
     groups: Groups | None = None  # if rows are judged within peer groups
+    weighted: bool = False  # whether the numbers arrive with their proper weights, as assays do
 
     @classmethod
     def fit(cls, plan: Plan, cells: Cells) -> "Encoding":
@@ -74,7 +75,8 @@ class Encoding:
         centre, deviations = tamed(known_numbers(sample.numbers))
         n_known = np.maximum((~np.isnan(deviations)).sum(axis=0), 1)
         scale = or_one(np.sqrt(np.nansum(deviations**2, axis=0) / n_known))
-        if groups is not None:  # residuals are on one scale already
+        weighted = plan.chemistry is not None
+        if groups is not None or weighted:  # residuals and assays are on one scale already
             centre, scale = np.zeros(len(scale)), np.ones(len(scale))
         sizes = [len(field.levels) for field in plan.categories]
         places = categories.coordinates(
@@ -89,7 +91,7 @@ class Encoding:
             levels.append(Levels(coordinates, surprise))
         values = cls(centre, scale, state_surprise, levels, None).with_gaps(sample, False)[0]
         precision = _fit_precision(np.arcsinh(values[:, :-1]))
-        return cls(centre, scale, state_surprise, levels, precision, groups)
+        return cls(centre, scale, state_surprise, levels, precision, groups, weighted)
 
     @cached_property
     def widths(self) -> list[int]:
@@ -131,7 +133,8 @@ class Encoding:
     def rows(self, cells: Cells, training: bool, out: Floats | None = None) -> Rows:
         """Encode relative cells. A category whose code is -1 is withheld, and surprises nobody."""
         X, gappy = self.with_gaps(cells, training, out)
-        rows = Rows(X, n_numbers=len(self.centre), codes=cells.codes if self.levels else None)
+        n_numbers = 0 if self.weighted else len(self.centre)
+        rows = Rows(X, n_numbers=n_numbers, codes=cells.codes if self.levels else None)
         if not len(gappy):
             return rows
         values = X[gappy, :-1]
