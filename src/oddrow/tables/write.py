@@ -43,7 +43,10 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         whole = column.cast(pl.Int64, strict=False)
         if whole.null_count() == column.null_count() and whole.cast(pl.String).equals(column):
             return whole
-        if column.name not in fields or column.str.contains(r"^\s*(?:0\d|[<>]|(?i:nil))|^\d{16}").any():
+        if (
+            column.name not in fields
+            or column.str.contains(r"^\s*(?:0\d|[<>]|(?i:nil))|^\d{16}").any()
+        ):
             return column
         numbers = pl.Series(column.name, fields[column.name].as_written(frame), nan_to_null=True)
         return column if numbers.is_infinite().any() else numbers

@@ -17,6 +17,7 @@ from oddrow.tables.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.tables.frames import Table, as_frame, as_table
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.pieces import Piece, cut_into_pieces, find_files
+from oddrow.workflow.runner import stop_if_unwanted
 
 MOST_CELLS_HELD = 25_000_000
 _MOST_BYTES_HELD = 300_000_000
@@ -44,6 +45,7 @@ class Task:
         for table in self.rows.batches() if isinstance(self.rows, Piece) else [self.rows]:
             yield Batch(without_results(table), self.number, start)
             start += len(table)
+            stop_if_unwanted()
         if not start and isinstance(self.rows, Piece):  # so that every task gives something
             yield Batch(without_results(pl.DataFrame(schema=self.rows.names)), self.number, 0)
 
@@ -73,6 +75,14 @@ class Dataset:
     @property
     def n_cells(self) -> int:
         return sum(piece.size for piece in self.pieces)
+
+    @property
+    def least_shape(self) -> tuple[int, ...]:
+        """Rows and columns; before the files are read, on the low side."""
+        if self.held is not None:
+            return self.held.shape
+        width = len(self.pieces[0].names)
+        return self.n_cells // (2 * width), width
 
     @property
     def is_small(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oddrow.files import PathLike, check_destination
 from oddrow.messages import InputError
-from oddrow.tables import write
+from oddrow.tables import sheets, write
 from oddrow.workflow.dataset import Dataset
 from oddrow.workflow.parts import check_folder
 from oddrow.workflow.verdicts import holds_verdicts
@@ -45,8 +45,9 @@ class Outputs(NamedTuple):
                 )
         if len({path.resolve() for path in files}) < len(files):
             raise InputError("--out, --save and --report each need a file of their own.")
-        if self.table is not None:
-            write.format_of(self.table)
+        if self.table is not None and self.ending == ".xlsx":
+            n_rows, n_columns = dataset.least_shape
+            sheets.check_size(n_rows, n_columns, self.table)
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write {self.report}: end the report's name in .html.")
         if self.folder is not None:

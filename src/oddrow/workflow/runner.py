@@ -1,15 +1,17 @@
 """Working through the tasks of an input, here or on a cluster, and joining what they give."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import Protocol, Self, TypeVar
 
 from oddrow.messages import progress, without_progress
 
 _AT_ONCE = 2  # enough for reading and writing to overlap with scoring, which has its own threads
+_ended: ContextVar[threading.Event | None] = ContextVar("oddrow_ended", default=None)
 
 
 class Joinable(Protocol):
@@ -42,13 +44,28 @@ def locally(work: Callable[[Item], Summary], tasks: Sequence[Item], doing: str) 
 def overlapped(work: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """Like `map`, with the next item under way while one is finished; memory stays bounded."""
     waiting: deque[Future[Output]] = deque()
+    ended = threading.Event()
+
+    def start(item: Item) -> Output:
+        _ended.set(ended)
+        return without_progress(work, item)
+
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        for item in items:
-            waiting.append(pool.submit(copy_context().run, without_progress, work, item))
-            if len(waiting) == _AT_ONCE:
+        try:
+            for item in items:
+                waiting.append(pool.submit(copy_context().run, start, item))
+                if len(waiting) == _AT_ONCE:
+                    yield waiting.popleft().result()
+            while waiting:
                 yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        finally:
+            ended.set()
+
+
+def stop_if_unwanted() -> None:
+    """Called between batches, so that Ctrl-C or an error need not wait for a long task."""
+    if (ended := _ended.get()) is not None and ended.is_set():
+        raise CancelledError
 
 
 @contextmanager
