@@ -137,6 +137,13 @@ def test_a_coarse_limit_is_not_enrichment_and_not_a_gap():
     assert abs(np.median(gold[251:])) < 0.05
 
 
+def test_scattered_gaps_are_not_surveys():
+    values = lognormal(2000)
+    values[np.random.default_rng(0).random(values.shape) < 0.2] = NAN
+    frame = table(values)
+    assert (plan_of(frame).unit_factors(frame) == 1).mean() > 0.99
+
+
 def test_ore_that_got_extra_assays_is_not_levelled_away():
     values = lognormal()
     values[:30] *= 20

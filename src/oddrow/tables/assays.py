@@ -16,10 +16,11 @@ from oddrow.tables.plan import Column, Plan
 
 _SAMPLE = 50_000
 _READABLE_SHARE = 0.6
-_FEWEST_TO_MATCH, _ROUNDING = 3, 0.02
+_FEWEST_TO_MATCH, _MOST_TO_MATCH, _ROUNDING = 3, 2000, 0.02
 _FEWEST_TO_LEVEL = 20  # samples
 _MOST_SUITES = 50
 _MUCH_COMMONER = 5
+_BEYOND_CHANCE = 4  # standard errors of a mean, or about three of a median
 _LEAST_SPREAD, _LEAST_SPREAD_AT_A_LIMIT = np.log(1.2), np.log(2)
 _SPREADS_IN_A_UNIT = 3  # so that Auto, which squashes values beyond 1, spares the background
 _ROCK_WEIGHT = 0.5
@@ -43,6 +44,11 @@ def as_assays(plan: Plan, frame: pl.DataFrame, log_ratios: bool = False) -> Plan
     members = nearest_suites(~np.isnan(reported), suites) == np.arange(len(suites))[:, None]
     fitted, shifts = zip(*(_fit(a, values[a.name], members) for a in assays), strict=True)
     in_mean = _parts(reported) if log_ratios else np.zeros(len(assays), bool)
+    if np.any(shifts):
+        note(
+            f"The samples were assayed for {len(suites)} different suites of elements, as by "
+            "different surveys; each is judged against the background of its own suite."
+        )
     for assay in fitted:
         detail = "assay as log-ratio" if log_ratios else "assay as log"
         if assay.threshold > 0:
@@ -96,6 +102,7 @@ def _unusable(columns: dict[str, Floats]) -> dict[str, Column]:
 def _repeats(values: Floats, others: list[Floats]) -> bool:
     """Whether a column is another in other units, as an oxide is its element."""
     rows = np.flatnonzero(np.isfinite(values) & (values > 0))
+    rows = rows[sample_rows(len(rows), _MOST_TO_MATCH)]
     if len(np.unique(values[rows])) < _FEWEST_TO_MATCH:
         return False
     logs = np.log(values[rows])
@@ -119,11 +126,6 @@ def _find_suites(measured: Bools) -> Bools:
         if count >= _FEWEST_TO_LEVEL and pattern.any() and not variant:
             suites.append(pattern)
             sizes.append(count)
-    if len(suites) > 1:
-        note(
-            f"The samples were assayed for {len(suites)} different suites of elements, as by "
-            "different surveys; each is judged against the background of its own suite."
-        )
     return np.array(suites)
 
 
@@ -134,12 +136,13 @@ def _fit(assay: Assay, values: Floats, members: Bools) -> tuple[Assay, Floats]:
     enough = {s: g for s, g in enumerate(groups) if len(g) >= _FEWEST_TO_LEVEL and g.any()}
     main = max(enough.values(), key=len, default=values[known])
     background, upper = np.log(censored_quantiles(main, [0.5, 0.84]))
-    shifts = np.zeros(len(groups))
-    for suite, group in enough.items():
-        shifts[suite] = np.log(censored_quantiles(group, [0.5])[0]) - background
     # Values near a detection limit are imprecise, and hide how wide the background is.
     least = _LEAST_SPREAD_AT_A_LIMIT if np.mean(main <= 0) > 0.5 else _LEAST_SPREAD
-    unit = float(_SPREADS_IN_A_UNIT * max(upper - background, least))
+    spread = float(max(upper - background, least))
+    shifts, unit = np.zeros(len(groups)), _SPREADS_IN_A_UNIT * spread
+    for suite, group in enough.items():
+        shift = np.log(censored_quantiles(group, [0.5])[0]) - background
+        shifts[suite] = shift if abs(shift) > _BEYOND_CHANCE * spread / len(group) ** 0.5 else 0
     floor = np.log(_usual_limit(main) / 2) - background if (values <= 0).any() else DEEPEST
     floor = float(np.clip(floor, DEEPEST, 0))
     if known.mean() < _SELDOM:  # else any value at all would set its survey apart from the rest

@@ -105,9 +105,10 @@ def compare(
             study = Study.of(frame, options, reading)
             labels = study.checked_labels(frame)
             by = [frame.get_column(name) for name in inputs.columns_named(split_by, frame)]
-            splits, how = make_splits(labels, by[0] if by else None, study.positions(frame))
+            positions = study.positions(frame)
+            splits, how = make_splits(labels, by[0] if by else None, positions)
             plan = study.plan(frame)
-            giveaways = quality.note_giveaways(frame, plan, labels)
+            giveaways = quality.note_giveaways(frame, plan, labels, positions)
             # What counts as an id must not change with the rows that a fold happens to hold.
             study = replace(study, left_out=study.left_out | dict.fromkeys(id_columns(plan), "id"))
             trials = list(_trials(zip(names, models, strict=True), frame, labels, splits, study))

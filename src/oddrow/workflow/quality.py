@@ -48,7 +48,9 @@ def class_counts(labels: Floats, weights: Floats | None = None) -> dict[str, int
     return {name: round(float(np.sum(rows * sizes))) for name, rows in kinds.items()}
 
 
-def note_giveaways(table: Table, plan: Plan, labels: Floats) -> list[str]:
+def note_giveaways(
+    table: Table, plan: Plan, labels: Floats, positions: Positions | None = None
+) -> list[str]:
     """Warn of each column that alone all but settles the label, and return their names."""
     known = np.flatnonzero(~np.isnan(labels))
     truth = labels[known]
@@ -59,12 +61,14 @@ def note_giveaways(table: Table, plan: Plan, labels: Floats) -> list[str]:
     for codes in cells.codes.T:  # the share of anomalies among the other rows with the same value
         others = np.bincount(codes)[codes] - 1
         clues.append((np.bincount(codes, truth)[codes] - truth + truth.mean()) / (others + 1))
+    # Gold that marks the known sites is a finding, not a leak.
+    innocent = plan.assayed if positions is not None and positions.radius_km else ()
     found = []
     for place, (field, clue) in enumerate(zip(plan.fields, clues, strict=True)):
         auc = ranking_quality(truth, clue)["roc_auc"]
         # Leaving a row out pushes its clue against its label, so a category counts one way only.
         auc = max(auc, 1 - auc) if place < len(plan.numbers) else auc
-        if auc >= _GIVEAWAY_AUC:
+        if auc >= _GIVEAWAY_AUC and place not in innocent:
             found.append(field.name)
             note(
                 f"The column {field.name!r} alone gives the label away (ROC AUC {auc:.3f}). If it "
@@ -90,7 +94,7 @@ def judge(
         return findings, None
     if not learns:
         note(f"{type(model).__name__} does not learn from labels; they only measure it.")
-    note_giveaways(frame, model.plan_, labels)
+    note_giveaways(frame, model.plan_, labels, positions)
     if not 1 < n_anomalies < len(labels):  # a lone one cannot be both held out and learnt
         return findings, None
     against = "normal" if (labels == 0).any() else "unknown"
