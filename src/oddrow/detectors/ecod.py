@@ -1,44 +1,30 @@
 """Empirical cumulative distributions (Li, Zhao, Hu, Botta, Ionescu and Chen, 2022)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from oddrow.detectors.base import Detector, detector
-from oddrow.kernels.arrays import Floats, require
+from oddrow.detectors.model import map_rows
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.tails import tail_surprise, tails_at_medians
 from oddrow.kernels.threads import map_blocks
 from oddrow.tables.encode import Rows
 
 _BLOCK_CELLS = 1 << 15
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tails:
     ordered: Floats  # each training column as a sorted row
+    _at_medians: Ints = field(init=False, repr=False)
 
-    def score(self, rows: Rows) -> Floats:
-        return self.surprise(rows.X, joining=1)
+    def __post_init__(self) -> None:
+        self._at_medians = tails_at_medians(self.ordered)
 
-    def surprise(self, X: Floats, joining: int) -> Floats:
-        """Minus the log of each cell's smaller tail, summed. A new row joins the rest alone."""
-        n_columns, n_rows = self.ordered.shape
-        require(X.shape[1] == n_columns, "tail input")
-        terms = np.empty((n_columns, len(X)))
-
-        def fill(some: slice) -> None:
-            for ordered, cells, term in zip(
-                self.ordered[some], X.T[some], terms[some], strict=True
-            ):
-                order = cells.argsort()  # a search for rising keys stays in the cache
-                keys = cells.take(order)
-                left, right = (
-                    ordered.searchsorted(keys, "right"),
-                    n_rows - ordered.searchsorted(keys),
-                )
-                term[order] = -np.log((np.minimum(left, right) + joining) / (n_rows + joining))
-
-        map_blocks(fill, n_columns, _BLOCK_CELLS // len(X) + 1)
-        return np.asarray(sum(terms))  # in one order, whatever the batch
+    def score(self, rows: Rows, joining: int = 1) -> Floats:
+        """A new row joins the training rows alone; one of them is there already."""
+        return tail_surprise(rows.X, self.ordered, self._at_medians, joining)
 
 
 @detector
@@ -53,4 +39,4 @@ class ECOD(Detector):
         ordered = np.array(rows.X.T, order="C")
         map_blocks(lambda some: ordered[some].sort(), len(ordered), _BLOCK_CELLS // len(rows.X) + 1)
         scorer = Tails(ordered)
-        return scorer, scorer.surprise(rows.X, joining=0)
+        return scorer, map_rows(lambda some: scorer.score(some, joining=0), rows)

@@ -1,13 +1,13 @@
 """Distance to the nearest k-means centre, relative to what is usual in that cluster."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector, generator
-from oddrow.kernels.arrays import Floats, require, sample_rows
+from oddrow.kernels.arrays import Floats, Ints, require, sample_rows
 from oddrow.kernels.kmeans import Clustering, assign, lloyd, spread_centres
 from oddrow.tables.encode import Rows
 
@@ -32,19 +32,28 @@ class RelativeDistance:
     @classmethod
     def of(cls, found: Clustering) -> Self:
         """A cluster of a few rows loses its centre, or an outlier would be its own centre."""
-        distances = np.sqrt(found.squared)
-        sizes = np.bincount(found.labels, minlength=len(found.centres))
+        order = found.squared.argsort()
+        distances = np.sqrt(found.squared[order])
+        # Labels of few bytes get a radix sort.
+        labels = found.labels[order].astype(np.min_scalar_type(len(found.centres)))
+        sizes = np.bincount(labels, minlength=len(found.centres))
         kept = np.flatnonzero(sizes >= min(_FEWEST_MEMBERS, sizes.max()))
-        radii = np.array([np.median(distances[found.labels == label]) for label in kept])
+        ends = sizes.cumsum()[kept]
+        radii = _medians(distances[labels.argsort(kind="stable")], ends - sizes[kept], ends)
         # Clusters of copies have no radius of their own.
-        extent = np.ptp(found.centres, axis=0).max()
-        overall = np.median(distances) or distances.mean() or extent or 1.0
+        overall = _medians(distances, 0, len(distances)) or distances.mean()
+        overall = overall or np.ptp(found.centres, axis=0).max() or 1.0
         return cls(found.centres[kept], np.where(radii > 1e-9 * overall, radii, overall))
 
     def score(self, rows: Rows) -> Floats:
         found = assign(rows.X, self.centres)
         with np.errstate(over="ignore"):
             return np.asarray(np.sqrt(found.squared) / self.radii[found.labels])
+
+
+def _medians(values: Floats, starts: Ints | int, ends: Ints | int) -> Any:
+    """Of stretches that are each sorted."""
+    return (values[(starts + ends - 1) // 2] + values[(starts + ends) // 2]) / 2
 
 
 @detector
@@ -65,5 +74,5 @@ class KMeans(Detector):
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[RelativeDistance, None]:
         rng = generator(self.random_state)
-        X = rows.X[sample_rows(len(rows.X), _MOST_ROWS, int(rng.integers(2**31)))]
+        X = rows.X.take(sample_rows(len(rows.X), _MOST_ROWS, int(rng.integers(2**31))), axis=0)
         return RelativeDistance.of(lloyd(X, spread_centres(X, self.n_clusters, rng))), None

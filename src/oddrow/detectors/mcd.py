@@ -1,6 +1,6 @@
 """Minimum covariance determinant, by FastMCD (Rousseeuw and Van Driessen, 1999)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,9 @@ from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector, generator
 from oddrow.detectors.model import score_rows
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
-from oddrow.kernels.linear import project, squared_lengths
+from oddrow.kernels.linear import squared_lengths
+from oddrow.kernels.moments import whitened_lengths
+from oddrow.kernels.products import Packed
 from oddrow.kernels.spread import mean_deviation, standardised, tamed
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import note
@@ -25,16 +27,19 @@ _FLAT = 1e-10  # a variance that counts as none, where columns have a spread of 
 _SHRINKAGE = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Mahalanobis:
     centre: Floats
     scale: Floats
     mean: Floats
     whitening: Floats
+    _packed: Packed = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self._packed = Packed.of(self.whitening)
 
     def score(self, rows: Rows) -> Floats:
-        Z = standardised(rows.X, self.centre, self.scale) - self.mean
-        return squared_lengths(project(Z, self.whitening))
+        return whitened_lengths(rows.X, self.centre, self.scale, self.mean, self._packed)
 
 
 class _Ellipsoid(NamedTuple):

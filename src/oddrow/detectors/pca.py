@@ -7,10 +7,12 @@ from oddrow.detectors.base import Detector, detector
 from oddrow.detectors.mcd import Mahalanobis
 from oddrow.detectors.reducers import ColumnScaling, count_holding, principal_axes
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.moments import covariance
 from oddrow.messages import note
 from oddrow.tables.encode import Rows
 
 _LEAST_VARIANCE = 1e-9  # where columns have a variance of 1
+_MOST_AT_ONCE = 48
 
 
 @detector
@@ -37,15 +39,22 @@ class PCA(Detector):
 
     def _fit(self, rows: Rows, labels: Floats) -> tuple[Mahalanobis, None]:
         scaling = ColumnScaling.fit(rows.X, "z")
-        mean, variances, axes = principal_axes(scaling.transform(rows.X))
-        kept = self._count_kept(variances, len(rows.X))
+        matrix = covariance(rows.X, scaling.centre, scaling.scale)
+        whitening = np.ascontiguousarray(self._whitening(matrix, len(rows.X)))
+        return Mahalanobis(scaling.centre, scaling.scale, np.zeros(len(matrix)), whitening), None
+
+    def _whitening(self, matrix: Floats, n_rows: int) -> Floats:
+        n_columns = len(matrix)
+        if self.n_components is self.n_selected_components is None and n_rows > n_columns + 1:
+            # On all components, any whitening scores alike, and a triangular one costs half.
+            lifted = matrix + _LEAST_VARIANCE * np.eye(n_columns)
+            return _inverse_of_upper(np.linalg.cholesky(lifted).T)
+        variances, axes = principal_axes(matrix)
+        kept = self._count_kept(variances, n_rows)
         if kept < len(variances):
             variances[kept:] = variances[kept:].mean()
         whitening = axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
-        selected = whitening[:, -(self.n_selected_components or len(variances)) :]
-        return Mahalanobis(
-            scaling.centre, scaling.scale, mean, np.ascontiguousarray(selected)
-        ), None
+        return np.asarray(whitening[:, -(self.n_selected_components or n_columns) :])
 
     def _count_kept(self, variances: Floats, n_rows: int) -> int:
         if (wanted := self.n_components) is not None:
@@ -54,3 +63,14 @@ class PCA(Detector):
             note("PCA: there are too few rows to relate the columns, so each is taken alone.")
             return 0
         return len(variances)
+
+
+def _inverse_of_upper(upper: Floats) -> Floats:
+    """By halves, since NumPy's `inv` takes no account of the zeros."""
+    if len(upper) <= _MOST_AT_ONCE:
+        return np.asarray(np.linalg.inv(upper))
+    half, inverse = len(upper) // 2, np.zeros_like(upper)
+    first = inverse[:half, :half] = _inverse_of_upper(upper[:half, :half])
+    last = inverse[half:, half:] = _inverse_of_upper(upper[half:, half:])
+    inverse[:half, half:] = -first @ upper[:half, half:] @ last
+    return inverse

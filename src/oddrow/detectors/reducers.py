@@ -10,8 +10,10 @@ from typing import Self
 import numpy as np
 
 from oddrow.kernels.arrays import Floats, require, sample_rows
-from oddrow.kernels.linear import project, squared_lengths
+from oddrow.kernels.linear import squared_lengths
+from oddrow.kernels.moments import covariance, means_and_spreads, ranges_and_means
 from oddrow.kernels.network import Network, Trainer
+from oddrow.kernels.products import project
 from oddrow.kernels.spread import or_one, standardised
 from oddrow.kernels.threads import map_blocks
 
@@ -30,12 +32,12 @@ class ColumnScaling:
 
     @classmethod
     def fit(cls, X: Floats, kind: str = "minmax") -> Self:
-        low = X.min(axis=0)
-        span = or_one(X.max(axis=0) - low)
+        low, high, mean = ranges_and_means(X)
+        span = or_one(high - low)
         if kind == "minmax":
             return cls(low, span)
-        unit = standardised(X, low, span)  # so that no square overflows or vanishes
-        return cls(low + span * unit.mean(axis=0), or_one(span * unit.std(axis=0)))
+        mean, spread = means_and_spreads(X, mean, span)
+        return cls(mean, or_one(spread))
 
     def transform(self, X: Floats) -> Floats:
         return standardised(X, self.centre, self.scale)
@@ -76,7 +78,8 @@ class PrincipalComponents:
         cls, X: Floats, n_components: int | None = None, share: float = 0.95, whiten: bool = False
     ) -> Self:
         """Keep `n_components`, or enough for this share of the variance. Whitened, each has 1."""
-        mean, variances, axes = principal_axes(X)
+        mean = X.mean(axis=0)
+        variances, axes = principal_axes(covariance(X, mean, np.ones(len(mean))))
         kept = min(n_components or count_holding(variances, share), _count_not_flat(variances))
         spread = or_one(np.sqrt(variances[:kept])) if whiten else np.ones(kept)
         return cls(mean, np.ascontiguousarray(axes[:, :kept] / spread))
@@ -124,12 +127,10 @@ class KernelComponents:
         return np.concatenate(map_blocks(components, len(X), _KERNEL_BLOCK))
 
 
-def principal_axes(X: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean, the variances in falling order, and their axes as columns."""
-    mean = X.mean(axis=0)
-    centred = X - mean
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(X))
-    return mean, np.maximum(variances[::-1], 0), _signed(axes[:, ::-1])
+def principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
+    """From a covariance matrix, the variances in falling order, and their axes as columns."""
+    variances, axes = np.linalg.eigh(matrix)
+    return np.maximum(variances[::-1], 0), _signed(axes[:, ::-1])
 
 
 def count_holding(variances: Floats, share: float) -> int:

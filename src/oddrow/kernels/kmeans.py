@@ -1,15 +1,22 @@
-"""K-means: Lloyd's steps, from given centres or those of k-means++."""
+"""K-means: Lloyd's steps, from given centres or those of k-means++.
+
+A row is measured again only once the centres have moved enough to change its cluster (Hamerly,
+2010), and a centre follows the rows that come and go.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from oddrow.kernels import lanes
 from oddrow.kernels.arrays import Floats, Ints, require
-from oddrow.kernels.jit import summing_kernel
+from oddrow.kernels.jit import inlined_kernel, kernel, summing_kernel
+from oddrow.kernels.products import PANEL, add_squared_gap, empty_panels
 from oddrow.kernels.threads import map_blocks
 
-_BLOCK = 4096
+_BLOCK_PRODUCTS = 1 << 22
 _SETTLED = 1e-5  # a smaller relative fall in the inertia
+_TOGETHER = 4  # rows that share one pass over the centres
 
 
 class Clustering(NamedTuple):
@@ -22,40 +29,47 @@ class Clustering(NamedTuple):
         return float(self.squared.sum())
 
 
+def _scratch(n_centres: int, n_columns: int) -> tuple[Floats, Floats]:
+    """Room for the centres, one in each lane, and for a few rows' squared distances to them."""
+    panels = empty_panels(n_columns, n_centres)
+    panels.fill(0)
+    return panels, np.empty((_TOGETHER, len(panels) * PANEL))
+
+
 def assign(X: Floats, centres: Floats) -> Clustering:
     """Each row's nearest centre. The result for a row is the same in any batch."""
     require(centres.ndim == 2 and len(centres) and X.shape[1:] == centres.shape[1:], "centres")
     X, centres = np.ascontiguousarray(X), np.ascontiguousarray(centres)
     labels, squared = np.empty(len(X), np.int64), np.empty(len(X))
-    map_blocks(lambda some: _assign(X[some], centres, labels[some], squared[some]), len(X), _BLOCK)
+
+    def fill(some: slice) -> None:
+        _assign(X[some], centres, *_scratch(*centres.shape), labels[some], squared[some])
+
+    map_blocks(fill, len(X), max(256, _BLOCK_PRODUCTS // centres.size))
     return Clustering(centres, labels, squared)
 
 
 def spread_centres(X: Floats, k: int, rng: np.random.Generator) -> Floats:
     """Greedy k-means++: k rows far from each other, or all distinct rows if there are fewer."""
-    chosen = [int(rng.integers(len(X)))]
-    squared = assign(X, X[chosen]).squared
-    while len(chosen) < k and squared.any():
-        candidates = rng.choice(len(X), 2 + int(np.log(k)), p=squared / squared.sum())
-        trials = [np.minimum(squared, assign(X, X[[row]]).squared) for row in candidates]
-        best = int(np.argmin([trial.sum() for trial in trials]))
-        chosen.append(int(candidates[best]))
-        squared = trials[best]
-    return X[chosen]
+    X, k = np.ascontiguousarray(X), min(k, len(X))
+    chosen = np.full(k, rng.integers(len(X)))
+    draws = rng.random((k - 1, 2 + int(np.log(k))))
+    trials = np.empty((draws.shape[1], len(X)))
+    squared, running = assign(X, X[chosen[:1]]).squared, np.empty(len(X))
+    scratch = *_scratch(len(trials), X.shape[1]), np.empty(len(trials), np.int64), trials, running
+    return X[chosen[: _spread(X, draws, squared, *scratch, chosen)]]
 
 
 def lloyd(X: Floats, starts: Floats, most_steps: int = 100) -> Clustering:
     """Move each centre to the mean of its rows until they settle. One without rows stays put."""
-    X = np.ascontiguousarray(X)
-    found = assign(X, starts.copy())
-    for _ in range(most_steps):
-        shifts = np.zeros_like(found.centres)
-        _sum_offsets(X, found.centres, found.labels, shifts)
-        shifts /= np.maximum(np.bincount(found.labels, minlength=len(starts)), 1)[:, None]
-        previous, found = found, assign(X, found.centres + shifts)
-        if found.inertia >= (1 - _SETTLED) * previous.inertia:
-            break
-    return found
+    require(starts.ndim == 2 and len(starts) and X.shape[1:] == starts.shape[1:], "centres")
+    X, centres = np.ascontiguousarray(X), np.array(starts, np.float64, order="C")
+    by_row = *np.empty((2, len(X)), np.int64), np.empty(len(X))
+    # A last step from fresh sums clears the rounding that the running ones gather.
+    for n_steps in (most_steps - 1, 1):
+        by_centre = np.zeros_like(centres), *np.zeros((2, len(centres)))
+        _lloyd(X, n_steps, *_scratch(*centres.shape), *by_row, *by_centre, centres)
+    return assign(X, centres)
 
 
 def kmeans(X: Floats, k: int, rng: np.random.Generator, n_starts: int = 1) -> Clustering:
@@ -64,22 +78,163 @@ def kmeans(X: Floats, k: int, rng: np.random.Generator, n_starts: int = 1) -> Cl
     return min(runs, key=lambda run: run.inertia)
 
 
-@summing_kernel
-def _assign(X: Floats, centres: Floats, labels: Ints, squared: Floats) -> None:
+@inlined_kernel
+def _place(centre: Floats, number: int, panels: Floats) -> None:
+    for column in range(len(centre)):
+        panels[number // PANEL, column, number % PANEL] = centre[column]
+
+
+@inlined_kernel
+def _measure(p: Floats, q: Floats, r: Floats, s: Floats, panels: Floats, out: Floats) -> None:
+    for number in range(len(panels)):
+        panel = panels[number]
+        a = b = c = d = lanes.splat(np.float32(0))
+        for i in range(len(p)):
+            values = lanes.load(panel, i)
+            a, b = add_squared_gap(p[i], values, a), add_squared_gap(q[i], values, b)
+            c, d = add_squared_gap(r[i], values, c), add_squared_gap(s[i], values, d)
+        lanes.store(out[0], number, a)
+        lanes.store(out[1], number, b)
+        lanes.store(out[2], number, c)
+        lanes.store(out[3], number, d)
+
+
+@inlined_kernel
+def _measure_from(X: Floats, row: int, panels: Floats, out: Floats) -> None:
+    last = len(X) - 1
+    q, r, s = X[min(row + 1, last)], X[min(row + 2, last)], X[min(row + 3, last)]
+    _measure(X[row], q, r, s, panels, out)
+
+
+@inlined_kernel
+def _two_least(values: Floats, count: int) -> tuple[int, float, float]:
+    """The place of the least, that value, and the next least. No branch depends on the values."""
+    least, second, place = values[0], np.inf, 0
+    for other in range(1, count):
+        value = values[other]
+        place += (value < least) * (other - place)
+        least, second = min(least, value), min(second, max(least, value))
+    return place, least, second
+
+
+@kernel
+def _assign(
+    X: Floats, centres: Floats, panels: Floats, found: Floats, labels: Ints, squared: Floats
+) -> None:
+    for label in range(len(centres)):
+        _place(centres[label], label, panels)
     for row in range(len(X)):
-        x, nearest, least = X[row], 0, np.inf
+        if row % _TOGETHER == 0:
+            _measure_from(X, row, panels, found)
+        labels[row], squared[row], _ = _two_least(found[row % _TOGETHER], len(centres))
+
+
+@kernel
+def _spread(
+    X: Floats,
+    draws: Floats,
+    squared: Floats,
+    panels: Floats,
+    found: Floats,
+    candidates: Ints,
+    trials: Floats,
+    running: Floats,
+    chosen: Ints,
+) -> int:
+    for count in range(1, len(chosen)):
+        total = 0.0
+        for row in range(len(X)):
+            total += squared[row]
+            running[row] = total
+        if total == 0:
+            return count
+        for trial in range(len(trials)):
+            low, high = 0, len(X) - 1
+            while low < high:
+                middle = (low + high) // 2
+                beyond = running[middle] > draws[count - 1, trial] * total
+                low, high = (low, middle) if beyond else (middle + 1, high)
+            candidates[trial] = low
+            _place(X[low], trial, panels)
+        for row in range(len(X)):
+            if row % _TOGETHER == 0:
+                _measure_from(X, row, panels, found)
+            for trial in range(len(trials)):
+                trials[trial, row] = min(squared[row], found[row % _TOGETHER, trial])
+        for trial in range(len(trials)):
+            found[0, trial] = _total(trials[trial])
+        best = _two_least(found[0], len(trials))[0]
+        chosen[count] = candidates[best]
+        for row in range(len(X)):
+            squared[row] = trials[best, row]
+    return len(chosen)
+
+
+@summing_kernel
+def _total(values: Floats) -> float:
+    total = 0.0
+    for place in range(len(values)):
+        total += values[place]
+    return total
+
+
+@kernel
+def _lloyd(
+    X: Floats,
+    n_steps: int,
+    panels: Floats,
+    found: Floats,
+    labels: Ints,
+    doubtful: Ints,
+    leads: Floats,  # at least how much nearer a row's centre is than any other
+    offsets: Floats,  # of each centre's rows from it, summed
+    sizes: Floats,
+    moves: Floats,
+    centres: Floats,
+) -> None:
+    inertia = 0.0
+    for step in range(n_steps):
+        farthest, fall, count = 0.0, 0.0, 0
         for label in range(len(centres)):
-            centre, total = centres[label], 0.0
-            for column in range(len(x)):
-                total += (x[column] - centre[column]) ** 2
-            if total < least:
-                nearest, least = label, total
-        labels[row], squared[row] = nearest, least
+            _place(centres[label], label, panels)
+            farthest = max(farthest, moves[label])
+        for row in range(len(X)):
+            leads[row] = leads[row] - moves[labels[row]] - farthest if step else -1.0
+            doubtful[count] = row
+            count += leads[row] < 0
+        for place in range(count):
+            row, last = doubtful[place], count - 1
+            if place % _TOGETHER == 0:
+                q, r = X[doubtful[min(place + 1, last)]], X[doubtful[min(place + 2, last)]]
+                _measure(X[row], q, r, X[doubtful[min(place + 3, last)]], panels, found)
+            label, least, second = _two_least(found[place % _TOGETHER], len(centres))
+            leads[row], before = np.sqrt(second) - np.sqrt(least), labels[row]
+            if not step:
+                inertia += least
+            elif label == before:
+                continue
+            else:
+                fall += found[place % _TOGETHER, before] - least
+                _join(X[row], -1.0, centres[before], offsets[before])
+                sizes[before] -= 1
+            _join(X[row], 1.0, centres[label], offsets[label])
+            labels[row] = label
+            sizes[label] += 1
+        for label in range(len(centres)):
+            squared = 0.0
+            for column in range(X.shape[1]):
+                shift = offsets[label, column] / sizes[label] if sizes[label] else 0.0
+                centres[label, column] += shift
+                offsets[label, column] = 0.0
+                squared += shift * shift
+            moves[label] = np.sqrt(squared)
+            fall += sizes[label] * squared
+        if fall <= _SETTLED * max(inertia, 0.0):
+            return
+        inertia -= fall
 
 
-@summing_kernel
-def _sum_offsets(X: Floats, centres: Floats, labels: Ints, sums: Floats) -> None:
-    for row in range(len(X)):
-        x, centre, total = X[row], centres[labels[row]], sums[labels[row]]
-        for column in range(len(x)):
-            total[column] += x[column] - centre[column]
+@inlined_kernel
+def _join(x: Floats, sign: float, centre: Floats, offsets: Floats) -> None:
+    for column in range(len(x)):
+        offsets[column] += sign * (x[column] - centre[column])

@@ -12,7 +12,7 @@ import numpy as np
 
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.jit import kernel
-from oddrow.kernels.linear import project
+from oddrow.kernels.products import project
 
 ACTIVATIONS = ("linear", "sigmoid", "relu", "tanh")
 LOSSES = ("squared", "absolute")
