@@ -80,11 +80,12 @@ def test_a_known_partition_is_avoided(pair):
 
 def test_the_pull_gives_the_difference_of_two_hsics():
     K, H = gram(gaussian(30, 2, 0)), np.eye(30) - 1 / 30
-    U, damping = views.spectral_embedding(K.copy(), 3)
+    vectors, damping = views.spectral_embedding(K.copy(), 3)
+    U = vectors[:, :3]
     M, Y = K / np.sqrt(np.outer(K.sum(0), K.sum(0))), views.indicators(np.arange(30) % 4)
     assert np.trace(U.T @ M @ U) == pytest.approx(np.linalg.eigvalsh(M)[-3:].sum())
     expected = np.trace(M @ H @ U @ U.T @ H) - np.trace(M @ H @ Y @ Y.T @ H)
-    assert np.sum(views.pull_of(U, Y, damping) * K) == pytest.approx(expected)
+    assert np.sum(views.pull_of(U, Y, damping) * K) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("step", [views.spectral_step, views.growth_step])

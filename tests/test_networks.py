@@ -30,7 +30,9 @@ def near_a_plane(n_rows, seed):
 @pytest.mark.parametrize("output", ["linear", "sigmoid"])
 def test_gradients_match_finite_differences(output, hidden, loss, tied):
     rows = gaussian(7, 4, 0)
-    trainer = Trainer([4, 3, 2], rng(), hidden=hidden, output=output, loss=loss, tied=tied)
+    trainer = Trainer(
+        [4, 3, 2], rng(), hidden=hidden, output=output, loss=loss, tied=tied, precision=np.float64
+    )
     trainer.train(rows, 5)  # so that no bias is 0, where a ReLU has its corner
     start, gradient = trainer.parameters.copy(), trainer.gradient(rows)
 
@@ -39,10 +41,7 @@ def test_gradients_match_finite_differences(output, hidden, loss, tied):
         misses = trainer.network().apply(rows) - rows
         return np.mean(np.abs(misses) ** (2 if loss == "squared" else 1))
 
-    biases = np.concatenate(trainer.network().biases)
-    for place, value in enumerate(start):
-        with_twin = tied and value not in biases
-        step = 1e-6 * (start == value if with_twin else np.arange(len(start)) == place)
+    for place, step in enumerate(1e-6 * np.eye(len(start))):
         slope = (error_at(start + step) - error_at(start - step)) / 2e-6
         assert gradient[place] == pytest.approx(slope, abs=1e-7)
 

@@ -8,8 +8,10 @@ from oddrow.detectors.ildboost import Code, CodeAndError, ILDBoost, Reducer
 from oddrow.detectors.reducers import AutoencoderCode, KernelComponents, PrincipalComponents
 from oddrow.kernels.arrays import Floats, Ints
 
-_MOST_STEPS = 3000
+_FEWEST_STEPS, _MOST_STEPS = 300, 3000
 _STEPS_PER_ROW = 3  # about 200 passes, so that a small table is quick
+_MOST_WIDTH = 256
+_MOST_WORK = 2 * 10**8  # steps times weights, so that a very wide table takes seconds
 
 
 @detector
@@ -17,7 +19,7 @@ class AEAdaBoost(ILDBoost):
     """An autoencoder, then boosted isolation forest, LOF and k-means. Needs labels.
 
     reducer: "autoencoder", "pca", "kpca" or "none".
-    n_components: the dimensions kept; by default 3/4 (kpca: half; pca: 95% of the variance).
+    n_components: the dimensions kept; by default 3/4, up to 256 (kpca: half; pca: 95% of variance).
     preset: "default", or "paper" for hard votes, equal weights and detectors fitted on all rows.
     """
 
@@ -46,6 +48,8 @@ class AEAdaBoost(ILDBoost):
             return PrincipalComponents.fit(X, self.n_components)
         if self.reducer == "kpca":
             return KernelComponents.fit(X, rng, self.n_components)
-        n_steps = min(_MOST_STEPS, _STEPS_PER_ROW * len(X))
-        width = max(1, int(X.shape[1] * (0.5 if self.preset == "paper" else 0.75)))
-        return AutoencoderCode.fit(X, rng, self.n_components or width, n_steps)
+        share = 0.5 if self.preset == "paper" else 0.75
+        width = self.n_components or min(max(1, int(share * X.shape[1])), _MOST_WIDTH)
+        affordable = max(_FEWEST_STEPS, _MOST_WORK // (width * X.shape[1]))
+        n_steps = min(_MOST_STEPS, _STEPS_PER_ROW * len(X), affordable)
+        return AutoencoderCode.fit(X, rng, width, n_steps)

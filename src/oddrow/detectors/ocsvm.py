@@ -7,9 +7,8 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector
-from oddrow.detectors.sphere import Sample, SphereDetector, spread
+from oddrow.detectors.sphere import Sample, SphereDetector
 from oddrow.kernels.arrays import Floats, Singles
-from oddrow.kernels.spread import tamed
 
 
 @detector
@@ -28,8 +27,8 @@ class OCSVM(SphereDetector):
         super()._check_parameters()
         checks.check_share("nu", self.nu)
 
-    def _default_scale(self, sample: Sample) -> float:
-        return spread(tamed(sample.X)[1])
+    def _default_width(self, sample: Sample) -> float:
+        return 1.0
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:
         return np.full(len(Z), 1 / max(self.nu * len(Z), 1))

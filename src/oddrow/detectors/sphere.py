@@ -1,23 +1,27 @@
 """What the one-class SVM and the SVDD family share: a sphere in a Gaussian kernel's space."""
 
 from dataclasses import dataclass, field
-from math import sqrt
+from math import hypot, sqrt
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.base import Detector, detector
+from oddrow.detectors.model import score_rows
 from oddrow.kernels import smo
 from oddrow.kernels.arrays import Bools, Floats, Ints, Singles, require, sample_rows
 from oddrow.kernels.distinct import distinct_rows
-from oddrow.kernels.gaussian import in_kernel_units, kernel_sums, packed, scaled_sums
+from oddrow.kernels.gaussian import Sums, in_kernel_units, kernel_sums, packed, scaled_sums
+from oddrow.kernels.moments import means_and_spreads, ranges_and_means
 from oddrow.kernels.spread import or_one, tamed
 from oddrow.messages import note
 from oddrow.tables.encode import Rows
 
 _KNEE = 1e-3  # of the level: where the score of a sum that can be negative stops being a logarithm
 _MOST_IN_BALL = 0.9
+_MOST_LEFT_OUT = 0.999  # of all weight: beyond it, nothing would be left
+_LEAST_SURE_HEIGHT = 1e-4  # the solver's rounding shows in smaller ones
 
 
 @dataclass
@@ -45,7 +49,10 @@ class KernelSphere:
         own, share = self._own_parts(rows)
         with np.errstate(divide="ignore"):
             sums = scaled_sums(Z, self._groups, self.weights, own, -np.log1p(-share))
-        level = self.level * (1 - share * self.weights[own])  # the other weights again sum to 1
+        return self.against_level(sums, share * self.weights[own])
+
+    def against_level(self, sums: Sums, left_out: Floats) -> Floats:
+        level = self.level * (1 - left_out)  # the other weights again sum to 1
         if self.weights.min() > 0:
             return np.asarray(sums.nearest + np.log(level / sums.factor))
         return np.asarray(np.arcsinh(1 / _KNEE) - np.arcsinh(sums.values() / level / _KNEE))
@@ -61,7 +68,7 @@ class KernelSphere:
         point_of[inverse[:n_points]] = np.arange(n_points)
         own = point_of[inverse[n_points:]]
         share = (own >= 0) / self.copies[own]
-        share[share * self.weights[own] > 0.999] = 0  # nothing would be left
+        share[share * self.weights[own] > _MOST_LEFT_OUT] = 0
         return np.maximum(own, 0), share
 
 
@@ -69,6 +76,7 @@ class Sample(NamedTuple):
     """The rows that a sphere is fitted to."""
 
     X: Floats
+    places: Ints  # among the training rows
     odd: Bools  # known anomalies, which belong outside
     stands_for: Floats  # how many training rows
     is_taught: bool  # every training row has a label, and there are both kinds
@@ -87,8 +95,8 @@ class SphereDetector(Detector):
     leaves_own_row_out = False
     uses_anomalies: ClassVar[bool] = False
 
-    def _default_scale(self, sample: Sample) -> float:
-        """The distance at which the kernel falls to 1/e."""
+    def _default_width(self, sample: Sample) -> float:
+        """The distance at which the kernel falls to 1/e, in spreads of the normal rows."""
         raise NotImplementedError
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:
@@ -103,10 +111,10 @@ class SphereDetector(Detector):
         if self.max_samples is not None:
             checks.check_count("max_samples", self.max_samples, 2)
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[KernelSphere, None]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[KernelSphere, Floats | None]:
         sample = self._sample(rows.X, labels)
-        centre = tamed(sample.X[~sample.odd])[0]
-        scale = self._scale(sample)
+        centre, deviations = tamed(sample.X[~sample.odd])
+        scale = self._scale(sample, deviations)
         Z = in_kernel_units(sample.X, centre, scale)
         bounds = self._bounds(sample, Z)
         distinct, copies, inverse = distinct_rows(Z.astype(np.float64))
@@ -125,7 +133,12 @@ class SphereDetector(Detector):
             share = float(np.mean(found.heights[inverse[~sample.odd]] >= level))
             support = _pre_image(points, found), np.ones(1), np.ones(1, np.int64)
             level = _level_of_ball(support[0], Z[~sample.odd], share)
-        return KernelSphere(centre, scale, *support, level, sample.is_taught), None
+        sphere = KernelSphere(centre, scale, *support, level, sample.is_taught)
+        if self.fast or len(Z) < len(rows.X):
+            return sphere, None
+        point_of = inverse[np.argsort(sample.places)]
+        own = (found.weights / copies)[point_of]
+        return sphere, _scores_from_heights(sphere, rows.X, found.heights[point_of], own)
 
     def _sample(self, X: Floats, labels: Floats) -> Sample:
         odd = (labels == 1) & self.learns_from_labels
@@ -136,11 +149,11 @@ class SphereDetector(Detector):
         stands_for = np.repeat([len(kind) for kind in kinds] / np.maximum(sizes, 1), sizes)
         chosen = np.concatenate(drawn)
         is_taught = bool(odd.any() and not np.isnan(labels).any())
-        return Sample(X[chosen], odd[chosen], stands_for, is_taught)
+        return Sample(X[chosen], chosen, odd[chosen], stands_for, is_taught)
 
-    def _scale(self, sample: Sample) -> float:
+    def _scale(self, sample: Sample, deviations: Floats) -> float:
         if self.gamma is None:
-            return self._default_scale(sample)
+            return self._default_width(sample) * spread(deviations)
         if self.gamma not in ("auto", "scale"):
             return 1 / sqrt(float(self.gamma))
         unit = spread(sample.X.reshape(-1, 1)) if self.gamma == "scale" else 1.0
@@ -156,8 +169,21 @@ class SphereDetector(Detector):
 
 def spread(deviations: Floats) -> float:
     """The root of the sum of the columns' variances; 1 if there is none."""
-    unit = float(or_one(np.abs(deviations).max()))
-    return float(or_one(unit * np.sqrt(np.var(deviations / unit, axis=0).sum())))
+    low, high, mean = ranges_and_means(deviations)
+    spreads = means_and_spreads(deviations, mean, or_one(high - low))[1]
+    return hypot(*spreads) or 1.0
+
+
+def _scores_from_heights(sphere: KernelSphere, X: Floats, heights: Floats, own: Floats) -> Floats:
+    """The training rows' scores: the solver has their heights, with their own weights in them."""
+    rest = heights - own
+    unsure = (rest < _LEAST_SURE_HEIGHT) | (own > _MOST_LEFT_OUT)
+    sums = Sums(rest[~unsure], np.zeros(len(X) - unsure.sum()))
+    scores = np.empty(len(X))
+    scores[~unsure] = sphere.against_level(sums, own[~unsure])
+    if unsure.any():
+        scores[unsure] = score_rows(sphere, Rows(X[unsure], own=X[unsure]))
+    return scores
 
 
 def squared_distances_to_mean(Z: Singles, members: Bools) -> Floats:

@@ -6,9 +6,8 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import detector
-from oddrow.detectors.sphere import Sample, SphereDetector, spread
+from oddrow.detectors.sphere import Sample, SphereDetector
 from oddrow.kernels.arrays import Floats, Singles
-from oddrow.kernels.spread import tamed
 from oddrow.messages import InputError, note
 
 _USUAL_C = 1.3
@@ -42,11 +41,11 @@ class WeightedSphere(SphereDetector):
         if self.nu is not None and self.C is not None:
             raise InputError("nu and C both set the penalty for a normal row outside; give one.")
 
-    def _default_scale(self, sample: Sample) -> float:
-        normal = sample.X[~sample.odd]
+    def _default_width(self, sample: Sample) -> float:
+        n_normal = int((~sample.odd).sum())
         # A tight boundary needs many rows to place it: with few, it shuts out new normal ones.
-        widening = max(1, (_MANY_ROWS / len(normal)) ** 0.25) if sample.is_taught else 1
-        return float(np.sqrt(2) * widening * spread(tamed(normal)[1]))
+        widening = max(1, (_MANY_ROWS / n_normal) ** 0.25) if sample.is_taught else 1
+        return float(np.sqrt(2) * widening)
 
     def _bounds(self, sample: Sample, Z: Singles) -> Floats:
         bounds = np.maximum(self._weights(sample, Z), _LEAST_WEIGHT) * sample.stands_for

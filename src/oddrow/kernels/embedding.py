@@ -1,15 +1,18 @@
 """The two steps of locally linear embedding: local weights, and coordinates that keep them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.neighbours import Neighbours
 
 _DENSE_ROWS = 300
-_SHIFT = 1e-12  # of the mean eigenvalue: lets a singular matrix be factored
+_SHIFT, _DENSE_SHIFT = 1e-12, 1e-9  # of the mean eigenvalue: let a singular matrix be factored
+_PROBES = 32
+_CROWDED = 0.25  # the share of all rows within two links, from which dense factors are quicker
 
 
 def local_weights(X: Floats, points: Floats, neighbours: Neighbours, ridge: float) -> Floats:
@@ -27,7 +30,7 @@ def local_weights(X: Floats, points: Floats, neighbours: Neighbours, ridge: floa
 def flattest_coordinates(weights: Any, n_components: int) -> Floats:
     """The centred, unit-variance coordinates that a sparse matrix of weights rebuilds best."""
     from scipy import linalg, sparse
-    from scipy.sparse.linalg import LinearOperator, eigsh, splu
+    from scipy.sparse.linalg import LinearOperator, eigsh
 
     n_rows = weights.shape[0]
     identity = sparse.eye_array(n_rows)
@@ -37,17 +40,34 @@ def flattest_coordinates(weights: Any, n_components: int) -> Floats:
         lifted = cost.toarray() + 2 * cost.trace() / n_rows
         vectors = linalg.eigh(lifted, subset_by_index=(0, n_components - 1))[1]
     else:
-        shifted = (cost + _SHIFT * cost.trace() / n_rows * identity).tocsc()
-        factors = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        inverse_times = _solver(cost)
 
         def solve(vector: Floats) -> Floats:
-            solution = factors.solve(vector - vector.mean())
+            solution = inverse_times(vector - vector.mean())
             return np.asarray(solution - solution.mean())
 
         start = np.random.default_rng(0).standard_normal(n_rows)
         inverse = LinearOperator(cost.shape, solve, dtype=float)
         vectors = eigsh(inverse, n_components, v0=start, tol=1e-9)[1][:, ::-1]
     return np.ascontiguousarray(vectors * np.sqrt(n_rows))
+
+
+def _solver(cost: Any) -> Callable[[Floats], Floats]:
+    """Among many dimensions every row is a few links from any other, and sparse factors fill up."""
+    from scipy import linalg, sparse
+    from scipy.sparse.linalg import splu
+
+    n_rows, cost = cost.shape[0], cost.tocsc()
+    identity = cost.trace() / n_rows * sparse.eye_array(n_rows, format="csc")
+    probes = cost[:, sample_rows(n_rows, _PROBES)]
+    if (cost @ probes).nnz < _CROWDED * n_rows * probes.shape[1]:
+        factors = splu(
+            cost + _SHIFT * identity, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}
+        )
+        return factors.solve  # type: ignore[no-any-return]
+    dense = (cost + _DENSE_SHIFT * identity).toarray(order="F")
+    upper = linalg.cho_factor(dense, overwrite_a=True, check_finite=False)[0]
+    return lambda vector: linalg.blas.dtrsv(upper, linalg.blas.dtrsv(upper, vector, trans=1))
 
 
 @kernel

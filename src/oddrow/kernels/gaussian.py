@@ -4,7 +4,7 @@ Distances are taken in float32, from differences. All that follows is float64, s
 kernel, whose values all lie near 1, keeps its detail.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,8 @@ _FARTHEST = 1e15  # sums of its squares fit a float32
 _PADDING = 1e19  # farther than any row
 _NEGLIGIBLE = 40.0  # a squared distance past which the kernel counts as 0
 _TOGETHER = 4  # rows that share one pass over the points
-_BLOCK_PAIRS = 1 << 21
+_BLOCK_PRODUCTS = 1 << 24
+_DECAY_PRODUCTS = 30  # what one exponential costs
 
 
 def in_kernel_units(X: Floats, centre: Floats, scale: float) -> Singles:
@@ -30,11 +31,19 @@ def in_kernel_units(X: Floats, centre: Floats, scale: float) -> Singles:
 def packed(points: Singles) -> Singles:
     """One point in each lane: a row of lanes for each column of each group of WIDTH points."""
     n_groups, n_columns = -(-len(points) // WIDTH), points.shape[1]
-    whole = np.zeros((n_groups * WIDTH, n_columns), np.float32)
-    whole[: len(points)], whole[len(points) :, 0] = points, _PADDING
     out = empty_lanes(n_groups * n_columns)
-    out.reshape(n_groups, n_columns, WIDTH)[:] = whole.reshape(-1, WIDTH, n_columns).swapaxes(1, 2)
+    _pack(np.ascontiguousarray(points), out)
     return out
+
+
+@kernel
+def _pack(points: Singles, out: Singles) -> None:
+    n_columns = points.shape[1]
+    for point in range(len(out) // n_columns * WIDTH):
+        group = out[point // WIDTH * n_columns :]
+        for column in range(n_columns):
+            padding = _PADDING if column == 0 else 0.0
+            group[column, point % WIDTH] = points[point, column] if point < len(points) else padding
 
 
 class Sums(NamedTuple):
@@ -60,7 +69,8 @@ def scaled_sums(Z: Singles, groups: Singles, weights: Floats, faded: Ints, fadin
         outputs = sums.factor[some], sums.nearest[some]
         _add_up(Z[some], groups, weights, faded[some], fading[some], squared, *outputs)
 
-    map_blocks(add_up, len(Z), _TOGETHER * max(16, _BLOCK_PAIRS // _TOGETHER // len(weights)))
+    block = _BLOCK_PRODUCTS // (len(weights) * (Z.shape[1] + _DECAY_PRODUCTS))
+    map_blocks(add_up, len(Z), _TOGETHER * max(16, block // _TOGETHER))
     return sums
 
 
@@ -73,21 +83,21 @@ def kernel_sums(Z: Singles, points: Singles, weights: Floats) -> Floats:
     return scaled_sums(Z, packed(points[used]), weights[used], *nothing).values()
 
 
-def kernel_matrix(Z: Singles) -> Floats:
+def kernel_matrix(Z: Singles) -> Singles:
     """The kernel between every two rows."""
-    out = np.empty((len(Z), len(Z)))
+    out = np.empty((len(Z), len(Z)), np.float32)
     _fill(np.ascontiguousarray(Z), packed(Z), empty_lanes(-(-len(Z) // WIDTH)).ravel(), out)
     return out
 
 
 @kernel
-def _fill(Z: Singles, groups: Singles, squared: Singles, out: Floats) -> None:
+def _fill(Z: Singles, groups: Singles, squared: Singles, out: Any) -> None:
     for row in range(len(Z)):
         kernel_row(Z[row], groups, squared, out[row])
 
 
 @inlined_kernel
-def _decay(x: float) -> float:
+def decay(x: float) -> float:
     """exp(-x) for x >= 0, within 3e-12. Unlike a call to exp, it vectorises."""
     y = min(x, _NEGLIGIBLE) * (-1 / 64)
     y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720))))))
@@ -105,7 +115,7 @@ def kernel_row(z: Singles, groups: Singles, squared: Singles, out: Floats) -> No
             total = _add_square(lanes.load(groups, group * len(z) + column), z[column], total)
         lanes.store(squared, group, total)
     for point in range(len(out)):
-        out[point] = _decay(np.float64(squared[point]))
+        out[point] = decay(np.float64(squared[point]))
 
 
 @inlined_kernel
@@ -163,5 +173,5 @@ def _least(values: Singles, n_groups: int, spare: Singles) -> float:
 def _weighted_decay(squared: Singles, nearest: float, weights: Floats) -> float:
     total = 0.0
     for point in range(len(weights)):
-        total += weights[point] * _decay(squared[point] - nearest)
+        total += weights[point] * decay(squared[point] - nearest)
     return total

@@ -9,7 +9,6 @@ import numpy as np
 
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.jit import summing_kernel
-from oddrow.kernels.linear import squared_lengths
 
 _TOLERANCE = 1e-3  # of a margin
 _MOST_PASSES = 200  # counted in visits to rows, so passes over a few rows cost little
@@ -18,9 +17,9 @@ _MOST_PASSES = 200  # counted in visits to rows, so passes over a few rows cost 
 def fit_hyperplane(X: Floats, signs: Floats, penalties: Floats) -> tuple[Floats, float]:
     """The w and b that minimise |w|^2 / 2 + sum of penalty * max(0, 1 - sign * (w.x + b))."""
     require(signs.shape == penalties.shape == (len(X),), "SVM rows")
-    centre = np.average(X, axis=0, weights=penalties)
+    centre = penalties @ X / penalties.sum()
     centred = np.subtract(X, centre, order="C")
-    lengths = squared_lengths(centred)
+    lengths = np.einsum("ij,ij->i", centred, centred)
     stiffness = float(np.median(lengths)) / X.shape[1] or 1.0
     weights, duals, order = np.zeros(X.shape[1]), np.zeros(len(X)), np.arange(len(X))
     bias = _descend(centred, signs, penalties, lengths, stiffness, order, duals, weights)

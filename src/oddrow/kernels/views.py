@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, Singles
+from oddrow.kernels.eigenvectors import leading_eigenvectors
 from oddrow.kernels.gaussian import kernel_matrix
 from oddrow.kernels.kmeans import kmeans
 from oddrow.kernels.spread import or_one
 
 MATRICES = 6  # the most n x n arrays that are held at once
-_MOST_DENSE = 600
 _MOST_ROUNDS, _SETTLED_VIEW = 20, 1e-3
 _MOST_SPECTRAL_STEPS, _SETTLED_STEP = 10, 1e-4
 _MOST_CLIMBS, _LEAST_GAIN = 15, 1e-4
@@ -23,7 +23,7 @@ _TURNS = 0.5 ** np.arange(1, 10)
 _KMEANS_STARTS = 5
 
 # From the rows, the pull, the last subspace if there is one, and its size, to a better subspace.
-Step = Callable[[Floats, Floats, Floats | None, int], Floats]
+Step = Callable[[Floats, Singles, Floats | None, int], Floats]
 
 
 def find_view(
@@ -31,13 +31,15 @@ def find_view(
 ) -> tuple[Floats, Ints]:
     """An orthonormal basis, and the rows' clusters in it. `known` is Y times its weight's root."""
     basis = None
-    embedding, damping = spectral_embedding(_kernel(Z), n_clusters)
+    vectors, damping = spectral_embedding(_kernel(Z), n_clusters)
     for _ in range(_MOST_ROUNDS):
-        previous, basis = basis, step(Z, pull_of(embedding, known, damping), basis, size)
-        embedding, damping = spectral_embedding(_kernel(Z @ basis), n_clusters)
+        pull = pull_of(vectors[:, :n_clusters], known, damping)
+        previous, basis = basis, step(Z, pull, basis, size)
+        vectors, damping = spectral_embedding(_kernel(Z @ basis), n_clusters, vectors)
         if previous is not None and _change(previous, basis) < _SETTLED_VIEW:
             break
     assert basis is not None
+    embedding = vectors[:, :n_clusters]
     directions = embedding / or_one(np.linalg.norm(embedding, axis=1, keepdims=True))
     return basis, kmeans(directions, n_clusters, rng, _KMEANS_STARTS).labels
 
@@ -48,43 +50,31 @@ def indicators(clusters: Ints) -> Floats:
     return np.asarray(members / np.sqrt(members.sum(axis=0)))
 
 
-def spectral_embedding(K: Floats, n_clusters: int) -> tuple[Floats, Floats]:
-    """The leading eigenvectors of D^-1/2 K D^-1/2, which overwrites K, and D^-1/2."""
-    from scipy.linalg import eigh
-
-    n_rows, damping = len(K), K.sum(axis=1) ** -0.5
+def spectral_embedding(
+    K: Singles, n_clusters: int, near: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """The leading eigenvectors of D^-1/2 K D^-1/2, which overwrites K, then spares; and D^-1/2."""
+    damping = _row_sums(K) ** -0.5
     K *= damping
     K *= damping[:, None]
-    if n_rows > max(_MOST_DENSE, 10 * n_clusters):
-        from scipy.sparse.linalg import ArpackError, eigsh
-
-        try:
-            start = np.random.default_rng(0).random(n_rows)
-            return eigsh(K, n_clusters, which="LA", v0=start, maxiter=50, tol=1e-8)[1], damping
-        except ArpackError:
-            pass
-    leading = n_rows - n_clusters, n_rows - 1
-    vectors = eigh(K, subset_by_index=leading, check_finite=False)[1]
-    if vectors.shape[1] < n_clusters:  # LAPACK can come back short where eigenvalues tie
-        vectors = np.linalg.eigh(K)[1][:, -n_clusters:]
-    return vectors, damping
+    return leading_eigenvectors(K, n_clusters, near), damping.astype(np.float64)
 
 
-def pull_of(embedding: Floats, known: Floats, damping: Floats) -> Floats:
+def pull_of(embedding: Floats, known: Floats, damping: Floats) -> Singles:
     columns = np.hstack([embedding, known])
-    columns = (columns - columns.mean(axis=0)) * damping[:, None]
-    signs = np.repeat([1.0, -1.0], [embedding.shape[1], known.shape[1]])
+    columns = ((columns - columns.mean(axis=0)) * damping[:, None]).astype(np.float32)
+    signs = np.repeat(np.array([1, -1], np.float32), [embedding.shape[1], known.shape[1]])
     return np.asarray((columns * signs) @ columns.T)
 
 
-def spectral_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Floats:
+def spectral_step(Z: Floats, pull: Singles, basis: Floats | None, size: int) -> Floats:
     """The iterative spectral method (Wu and others, 2018), stopped before it can cycle."""
     weighted = pull if basis is None else _weighted(pull, Z @ basis)
-    value = -np.inf if basis is None else weighted.sum()
+    value = -np.inf if basis is None else _total(weighted)
     for _ in range(_MOST_SPECTRAL_STEPS):
         trial = np.linalg.eigh(Z.T @ _laplacian_times(weighted, Z))[1][:, :size]
         weighted = _weighted(pull, Z @ trial)
-        if (reached := weighted.sum()) <= value:
+        if (reached := _total(weighted)) <= value:
             break
         previous, basis, value = basis, trial, reached
         if previous is not None and _change(previous, basis) < _SETTLED_STEP:
@@ -93,7 +83,7 @@ def spectral_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> F
     return basis
 
 
-def growth_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Floats:
+def growth_step(Z: Floats, pull: Singles, basis: Floats | None, size: int) -> Floats:
     """Dimension growth: gradient ascent on one direction after another."""
     axes = np.eye(Z.shape[1])
     starts, done = axes if basis is None else basis, axes[:, :0]
@@ -106,16 +96,16 @@ def growth_step(Z: Floats, pull: Floats, basis: Floats | None, size: int) -> Flo
     return done
 
 
-def _climb(Z: Floats, pull: Floats, direction: Floats, done: Floats) -> tuple[Floats, Floats]:
+def _climb(Z: Floats, pull: Singles, direction: Floats, done: Floats) -> tuple[Floats, Singles]:
     weighted = _weighted(pull, Z @ direction[:, None])
-    value = weighted.sum()
+    value = _total(weighted)
     for _ in range(_MOST_CLIMBS):
         slope = -Z.T @ _laplacian_times(weighted, Z @ direction[:, None])[:, 0]
         ascent = _unit_apart(slope, np.column_stack([done, direction]))
         for turn in _TURNS if ascent.any() else ():
             trial = np.sqrt(1 - turn**2) * direction + turn * ascent
             trial_weighted = _weighted(pull, Z @ trial[:, None])
-            if (gain := trial_weighted.sum() - value) > 0:
+            if (gain := _total(trial_weighted) - value) > 0:
                 break
         else:
             break
@@ -132,18 +122,26 @@ def _unit_apart(vector: Floats, basis: Floats) -> Floats:
     return np.asarray(rest / length if length > 1e-6 * np.linalg.norm(vector) else 0 * rest)
 
 
-def _kernel(Z: Floats) -> Floats:
+def _kernel(Z: Floats) -> Singles:
     return kernel_matrix(Z.astype(np.float32))
 
 
-def _weighted(pull: Floats, Z: Floats) -> Floats:
+def _weighted(pull: Singles, Z: Floats) -> Singles:
     K = _kernel(Z)
     K *= pull
     return K
 
 
-def _laplacian_times(weighted: Floats, Z: Floats) -> Floats:
-    return np.asarray(weighted.sum(axis=1)[:, None] * Z - weighted @ Z)
+def _row_sums(matrix: Singles) -> Singles:
+    return np.asarray(matrix @ np.ones(len(matrix), matrix.dtype))
+
+
+def _total(weighted: Singles) -> float:
+    return float(_row_sums(weighted).sum(dtype=np.float64))
+
+
+def _laplacian_times(weighted: Singles, Z: Floats) -> Floats:
+    return np.asarray(_row_sums(weighted)[:, None] * Z - weighted @ Z.astype(np.float32))
 
 
 def _change(before: Floats, after: Floats) -> float:
