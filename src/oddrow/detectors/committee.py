@@ -10,7 +10,7 @@ import numpy as np
 from oddrow.detectors.boosting import TIE_BREAK, Round, best_cut, boost, votes_of
 from oddrow.detectors.rounds import Candidates, Member, Trials
 from oddrow.kernels.arrays import Floats, require
-from oddrow.kernels.products import project
+from oddrow.kernels.linear import project
 from oddrow.kernels.spread import mean_deviation, squashed, tamed
 
 _TREES, _PAPER_TREES = (100,), (50, 100, 200)

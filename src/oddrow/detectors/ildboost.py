@@ -19,8 +19,7 @@ from oddrow.detectors.reducers import (
 from oddrow.detectors.rounds import Member, Trials
 from oddrow.detectors.two_sided import TwoSidedDetector, labelled_sample
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
-from oddrow.kernels.linear import squared_lengths
-from oddrow.kernels.products import project
+from oddrow.kernels.linear import project, squared_lengths
 from oddrow.kernels.threads import using_threads
 from oddrow.messages import note
 from oddrow.tables.encode import Rows

@@ -12,7 +12,7 @@ from oddrow.detectors.model import bounded, map_rows, score_rows
 from oddrow.detectors.view_factors import View, ViewFactors, partitions_in
 from oddrow.kernels import views
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
-from oddrow.kernels.products import project
+from oddrow.kernels.linear import project
 from oddrow.kernels.spread import or_one, standardised, tamed
 from oddrow.kernels.threads import using_threads
 from oddrow.messages import InputError, note, progress

@@ -48,7 +48,7 @@ class PCA(Detector):
         if self.n_components is self.n_selected_components is None and n_rows > n_columns + 1:
             # On all components, any whitening scores alike, and a triangular one costs half.
             lifted = matrix + _LEAST_VARIANCE * np.eye(n_columns)
-            return _inverse_of_upper(np.linalg.cholesky(lifted).T)
+            return _inverse_of_upper(np.asarray(np.linalg.cholesky(lifted).T))
         variances, axes = principal_axes(matrix)
         kept = self._count_kept(variances, n_rows)
         if kept < len(variances):

@@ -10,12 +10,11 @@ from typing import Self
 import numpy as np
 
 from oddrow.kernels.arrays import Floats, require, sample_rows
-from oddrow.kernels.linear import squared_lengths
+from oddrow.kernels.linear import project, squared_lengths
 from oddrow.kernels.moments import covariance, means_and_spreads, ranges_and_means
 from oddrow.kernels.network import Network, Trainer
-from oddrow.kernels.products import project
 from oddrow.kernels.spread import or_one, standardised
-from oddrow.kernels.threads import map_blocks
+from oddrow.kernels.threads import map_blocks, one_blas_thread
 
 SCALINGS = ("minmax", "z")
 _KERNEL_ROWS = 1500
@@ -111,7 +110,9 @@ class KernelComponents:
         gram -= means
         gram -= (means - means.mean())[:, None]
         wanted = min(n_components or _half_of_the_columns(X), size)
-        variances, axes = eigh(gram.T, subset_by_index=(size - wanted, size - 1), overwrite_a=True)
+        with one_blas_thread():  # again, since SciPy's own BLAS may only just have loaded
+            leading = size - wanted, size - 1
+            variances, axes = eigh(gram.T, subset_by_index=leading, overwrite_a=True)
         variances = np.maximum(variances[::-1], 0)
         kept = _count_not_flat(variances)
         axes = _signed(axes[:, ::-1][:, :kept]) / or_one(np.sqrt(variances[:kept]))

@@ -10,7 +10,7 @@ from oddrow.detectors.reducers import ColumnScaling
 from oddrow.detectors.two_sided import TwoSidedDetector, labelled_sample
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.hyperplane import fit_hyperplane
-from oddrow.kernels.products import project
+from oddrow.kernels.linear import project
 from oddrow.tables.encode import Rows
 
 

@@ -8,7 +8,7 @@ from oddrow.detectors.lof import LocalOutlierFactor
 from oddrow.detectors.model import bounded
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.kmeans import assign
-from oddrow.kernels.products import project
+from oddrow.kernels.linear import project
 from oddrow.kernels.spread import standardised
 from oddrow.tables.encode import Rows
 

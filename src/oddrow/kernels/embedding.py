@@ -1,6 +1,7 @@
 """The two steps of locally linear embedding: local weights, and coordinates that keep them."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.neighbours import Neighbours
+from oddrow.kernels.threads import one_blas_thread
 
 _DENSE_ROWS = 300
 _SHIFT, _DENSE_SHIFT = 1e-12, 1e-9  # of the mean eigenvalue: let a singular matrix be factored
@@ -29,6 +31,12 @@ def local_weights(X: Floats, points: Floats, neighbours: Neighbours, ridge: floa
 
 def flattest_coordinates(weights: Any, n_components: int) -> Floats:
     """The centred, unit-variance coordinates that a sparse matrix of weights rebuilds best."""
+    import_module("scipy.linalg")  # first, so that the limit reaches SciPy's own BLAS
+    with one_blas_thread():
+        return _flattest(weights, n_components)
+
+
+def _flattest(weights: Any, n_components: int) -> Floats:
     from scipy import linalg, sparse
     from scipy.sparse.linalg import LinearOperator, eigsh
 

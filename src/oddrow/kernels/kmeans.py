@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.kernels import lanes
 from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.centres import TOGETHER, measure, measure_from, room_for, set_centre, two_least
 from oddrow.kernels.jit import inlined_kernel, kernel, summing_kernel
-from oddrow.kernels.products import PANEL, add_squared_gap, empty_panels
 from oddrow.kernels.threads import map_blocks
 
 _BLOCK_PRODUCTS = 1 << 22
 _SETTLED = 1e-5  # a smaller relative fall in the inertia
-_TOGETHER = 4  # rows that share one pass over the centres
 
 
 class Clustering(NamedTuple):
@@ -29,13 +27,6 @@ class Clustering(NamedTuple):
         return float(self.squared.sum())
 
 
-def _scratch(n_centres: int, n_columns: int) -> tuple[Floats, Floats]:
-    """Room for the centres, one in each lane, and for a few rows' squared distances to them."""
-    panels = empty_panels(n_columns, n_centres)
-    panels.fill(0)
-    return panels, np.empty((_TOGETHER, len(panels) * PANEL))
-
-
 def assign(X: Floats, centres: Floats) -> Clustering:
     """Each row's nearest centre. The result for a row is the same in any batch."""
     require(centres.ndim == 2 and len(centres) and X.shape[1:] == centres.shape[1:], "centres")
@@ -43,7 +34,7 @@ def assign(X: Floats, centres: Floats) -> Clustering:
     labels, squared = np.empty(len(X), np.int64), np.empty(len(X))
 
     def fill(some: slice) -> None:
-        _assign(X[some], centres, *_scratch(*centres.shape), labels[some], squared[some])
+        _assign(X[some], centres, *room_for(*centres.shape), labels[some], squared[some])
 
     map_blocks(fill, len(X), max(256, _BLOCK_PRODUCTS // centres.size))
     return Clustering(centres, labels, squared)
@@ -56,7 +47,7 @@ def spread_centres(X: Floats, k: int, rng: np.random.Generator) -> Floats:
     draws = rng.random((k - 1, 2 + int(np.log(k))))
     trials = np.empty((draws.shape[1], len(X)))
     squared, running = assign(X, X[chosen[:1]]).squared, np.empty(len(X))
-    scratch = *_scratch(len(trials), X.shape[1]), np.empty(len(trials), np.int64), trials, running
+    scratch = *room_for(len(trials), X.shape[1]), np.empty(len(trials), np.int64), trials, running
     return X[chosen[: _spread(X, draws, squared, *scratch, chosen)]]
 
 
@@ -64,11 +55,11 @@ def lloyd(X: Floats, starts: Floats, most_steps: int = 100) -> Clustering:
     """Move each centre to the mean of its rows until they settle. One without rows stays put."""
     require(starts.ndim == 2 and len(starts) and X.shape[1:] == starts.shape[1:], "centres")
     X, centres = np.ascontiguousarray(X), np.array(starts, np.float64, order="C")
-    by_row = *np.empty((2, len(X)), np.int64), np.empty(len(X))
+    by_row = np.empty(len(X), np.int64), np.empty(len(X), np.int64), np.empty(len(X))
     # A last step from fresh sums clears the rounding that the running ones gather.
     for n_steps in (most_steps - 1, 1):
-        by_centre = np.zeros_like(centres), *np.zeros((2, len(centres)))
-        _lloyd(X, n_steps, *_scratch(*centres.shape), *by_row, *by_centre, centres)
+        by_centre = np.zeros_like(centres), np.zeros(len(centres)), np.zeros(len(centres))
+        _lloyd(X, n_steps, *room_for(*centres.shape), *by_row, *by_centre, centres)
     return assign(X, centres)
 
 
@@ -78,55 +69,16 @@ def kmeans(X: Floats, k: int, rng: np.random.Generator, n_starts: int = 1) -> Cl
     return min(runs, key=lambda run: run.inertia)
 
 
-@inlined_kernel
-def _place(centre: Floats, number: int, panels: Floats) -> None:
-    for column in range(len(centre)):
-        panels[number // PANEL, column, number % PANEL] = centre[column]
-
-
-@inlined_kernel
-def _measure(p: Floats, q: Floats, r: Floats, s: Floats, panels: Floats, out: Floats) -> None:
-    for number in range(len(panels)):
-        panel = panels[number]
-        a = b = c = d = lanes.splat(np.float32(0))
-        for i in range(len(p)):
-            values = lanes.load(panel, i)
-            a, b = add_squared_gap(p[i], values, a), add_squared_gap(q[i], values, b)
-            c, d = add_squared_gap(r[i], values, c), add_squared_gap(s[i], values, d)
-        lanes.store(out[0], number, a)
-        lanes.store(out[1], number, b)
-        lanes.store(out[2], number, c)
-        lanes.store(out[3], number, d)
-
-
-@inlined_kernel
-def _measure_from(X: Floats, row: int, panels: Floats, out: Floats) -> None:
-    last = len(X) - 1
-    q, r, s = X[min(row + 1, last)], X[min(row + 2, last)], X[min(row + 3, last)]
-    _measure(X[row], q, r, s, panels, out)
-
-
-@inlined_kernel
-def _two_least(values: Floats, count: int) -> tuple[int, float, float]:
-    """The place of the least, that value, and the next least. No branch depends on the values."""
-    least, second, place = values[0], np.inf, 0
-    for other in range(1, count):
-        value = values[other]
-        place += (value < least) * (other - place)
-        least, second = min(least, value), min(second, max(least, value))
-    return place, least, second
-
-
 @kernel
 def _assign(
     X: Floats, centres: Floats, panels: Floats, found: Floats, labels: Ints, squared: Floats
 ) -> None:
     for label in range(len(centres)):
-        _place(centres[label], label, panels)
+        set_centre(centres[label], label, panels)
     for row in range(len(X)):
-        if row % _TOGETHER == 0:
-            _measure_from(X, row, panels, found)
-        labels[row], squared[row], _ = _two_least(found[row % _TOGETHER], len(centres))
+        if row % TOGETHER == 0:
+            measure_from(X, row, panels, found)
+        labels[row], squared[row], _ = two_least(found[row % TOGETHER], len(centres))
 
 
 @kernel
@@ -155,15 +107,15 @@ def _spread(
                 beyond = running[middle] > draws[count - 1, trial] * total
                 low, high = (low, middle) if beyond else (middle + 1, high)
             candidates[trial] = low
-            _place(X[low], trial, panels)
+            set_centre(X[low], trial, panels)
         for row in range(len(X)):
-            if row % _TOGETHER == 0:
-                _measure_from(X, row, panels, found)
+            if row % TOGETHER == 0:
+                measure_from(X, row, panels, found)
             for trial in range(len(trials)):
-                trials[trial, row] = min(squared[row], found[row % _TOGETHER, trial])
+                trials[trial, row] = min(squared[row], found[row % TOGETHER, trial])
         for trial in range(len(trials)):
             found[0, trial] = _total(trials[trial])
-        best = _two_least(found[0], len(trials))[0]
+        best = two_least(found[0], len(trials))[0]
         chosen[count] = candidates[best]
         for row in range(len(X)):
             squared[row] = trials[best, row]
@@ -196,7 +148,7 @@ def _lloyd(
     for step in range(n_steps):
         farthest, fall, count = 0.0, 0.0, 0
         for label in range(len(centres)):
-            _place(centres[label], label, panels)
+            set_centre(centres[label], label, panels)
             farthest = max(farthest, moves[label])
         for row in range(len(X)):
             leads[row] = leads[row] - moves[labels[row]] - farthest if step else -1.0
@@ -204,17 +156,17 @@ def _lloyd(
             count += leads[row] < 0
         for place in range(count):
             row, last = doubtful[place], count - 1
-            if place % _TOGETHER == 0:
+            if place % TOGETHER == 0:
                 q, r = X[doubtful[min(place + 1, last)]], X[doubtful[min(place + 2, last)]]
-                _measure(X[row], q, r, X[doubtful[min(place + 3, last)]], panels, found)
-            label, least, second = _two_least(found[place % _TOGETHER], len(centres))
+                measure(X[row], q, r, X[doubtful[min(place + 3, last)]], panels, found)
+            label, least, second = two_least(found[place % TOGETHER], len(centres))
             leads[row], before = np.sqrt(second) - np.sqrt(least), labels[row]
             if not step:
                 inertia += least
             elif label == before:
                 continue
             else:
-                fall += found[place % _TOGETHER, before] - least
+                fall += found[place % TOGETHER, before] - least
                 _join(X[row], -1.0, centres[before], offsets[before])
                 sizes[before] -= 1
             _join(X[row], 1.0, centres[label], offsets[label])

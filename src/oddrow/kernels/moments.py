@@ -5,16 +5,16 @@ from typing import TypeVar
 
 import numpy as np
 
+from oddrow.kernels import doubles
 from oddrow.kernels.arrays import Floats, Ints, require
-from oddrow.kernels.jit import kernel, summing_kernel
-from oddrow.kernels.products import PANEL, TILE, Packed, multiply
+from oddrow.kernels.jit import kernel
+from oddrow.kernels.products import CHUNK, PANEL, Packed, multiply
+from oddrow.kernels.spread import _standardise, standardised
 from oddrow.kernels.threads import map_blocks
 
 Part = TypeVar("Part")
 
 _BLOCK_CELLS = 1 << 18
-_CHUNK = 16 * TILE
-_BOUND = 1e50  # of a standardised value, as in `spread.standardised`
 
 
 def _by_blocks(work: Callable[[Floats], Part], X: Floats, fewest_rows: int = 1) -> list[Part]:
@@ -51,8 +51,7 @@ def covariance(X: Floats, mean: Floats, scale: Floats) -> Floats:
     """Of the standardised columns."""
 
     def products(rows: Floats) -> Floats:
-        Z = np.empty_like(rows)
-        _standardise(rows, mean, scale, np.zeros(len(mean)), Z)
+        Z = standardised(rows, mean, scale)
         return Z.T @ Z
 
     return np.asarray(sum(_by_blocks(products, X, 4 * X.shape[1])) / len(X))
@@ -64,8 +63,8 @@ def whitened_lengths(
     """The squared length of ((x - centre) / scale - mean) @ whitening, the same in any batch."""
     n_panels, n_columns, _ = whitening.panels.shape
     require(X.shape[1:] == centre.shape == scale.shape == mean.shape == (n_columns,), "whitening")
-    lengths, chunk = np.empty(len(X)), min(len(X), _CHUNK)
-    scratch = np.empty((chunk, n_columns)), np.empty((chunk, n_panels * PANEL)), np.empty(PANEL)
+    lengths, chunk = np.empty(len(X)), min(len(X), CHUNK)
+    scratch = np.empty((chunk, n_columns)), np.empty((chunk, n_panels * PANEL))
     _whitened_lengths(np.ascontiguousarray(X), centre, scale, mean, *whitening, *scratch, lengths)
     return lengths
 
@@ -89,14 +88,6 @@ def _sum_powers(X: Floats, origin: Floats, unit: Floats, sums: Floats, squares: 
 
 
 @kernel
-def _standardise(X: Floats, centre: Floats, scale: Floats, mean: Floats, out: Floats) -> None:
-    for row in range(len(X)):
-        for column in range(X.shape[1]):
-            value = (X[row, column] - centre[column]) / scale[column]
-            out[row, column] = min(max(value, -_BOUND), _BOUND) - mean[column]
-
-
-@kernel
 def _whitened_lengths(
     X: Floats,
     centre: Floats,
@@ -106,20 +97,18 @@ def _whitened_lengths(
     depths: Ints,
     Z: Floats,
     whitened: Floats,
-    spare: Floats,
     lengths: Floats,
 ) -> None:
-    for start in range(0, len(X), _CHUNK):
-        rows = X[start : start + _CHUNK]
-        _standardise(rows, centre, scale, mean, Z)
-        multiply(Z[: len(rows)], panels, depths, spare, whitened)
-        _sum_squares(whitened[: len(rows)], lengths[start:])
-
-
-@summing_kernel
-def _sum_squares(X: Floats, sums: Floats) -> None:
-    for row in range(len(X)):
-        total = 0.0
-        for column in range(X.shape[1]):
-            total += X[row, column] * X[row, column]
-        sums[row] = total
+    for start in range(0, len(X), CHUNK):
+        size = min(CHUNK, len(X) - start)
+        _standardise(X[start:], centre, scale, Z[:size])
+        for row in range(size):
+            for column in range(len(mean)):
+                Z[row, column] -= mean[column]
+        multiply(Z[:size], panels, depths, whitened)
+        for row in range(size):
+            total = doubles.splat(0.0)
+            for column in range(0, whitened.shape[1], PANEL):
+                values = doubles.load_some(whitened, row, column)
+                total = doubles.multiply_add(values, values, total)
+            lengths[start + row] = doubles.total(total)

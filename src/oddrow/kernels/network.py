@@ -14,7 +14,7 @@ import numpy as np
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.gaussian import decay
 from oddrow.kernels.jit import kernel
-from oddrow.kernels.products import project
+from oddrow.kernels.linear import project
 
 ACTIVATIONS = ("linear", "sigmoid", "relu", "tanh")
 LOSSES = ("squared", "absolute")
@@ -77,10 +77,13 @@ class Trainer:
         shapes = list(pairwise(self._widths))
         self._shapes = shapes[: len(widths) - 1] if tied else shapes
         size = sum(n_in * n_out for n_in, n_out in self._shapes) + sum(self._widths[1:])
-        self.parameters, self._gradient, self._means, self._squares = np.zeros((4, size), precision)
+        state: list[Floats] = list(np.zeros((4, size), precision))
+        self.parameters, self._gradient, self._means, self._squares = state
         self._weights, self._biases = self._split(self.parameters)
         self._by_weights, self._by_biases = self._split(self._gradient)
-        self._by_twins = [np.empty(shape, precision) for shape in self._shapes if tied]
+        self._by_twins: list[Floats] = [
+            np.empty(shape, precision) for shape in self._shapes if tied
+        ]
         for weights, shape in zip(self._weights, self._shapes, strict=False):
             weights[:] = rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape))
         if tied:  # so that a seed gives the same batches, tied or not
