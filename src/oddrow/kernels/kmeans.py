@@ -55,11 +55,12 @@ def lloyd(X: Floats, starts: Floats, most_steps: int = 100) -> Clustering:
     """Move each centre to the mean of its rows until they settle. One without rows stays put."""
     require(starts.ndim == 2 and len(starts) and X.shape[1:] == starts.shape[1:], "centres")
     X, centres = np.ascontiguousarray(X), np.array(starts, np.float64, order="C")
+    panels, found = room_for(*centres.shape)
     by_row = np.empty(len(X), np.int64), np.empty(len(X), np.int64), np.empty(len(X))
     # A last step from fresh sums clears the rounding that the running ones gather.
     for n_steps in (most_steps - 1, 1):
         by_centre = np.zeros_like(centres), np.zeros(len(centres)), np.zeros(len(centres))
-        _lloyd(X, n_steps, *room_for(*centres.shape), *by_row, *by_centre, centres)
+        _lloyd(X, n_steps, panels, found, *by_row, *by_centre, centres)
     return assign(X, centres)
 
 
