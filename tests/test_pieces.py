@@ -15,7 +15,7 @@ import xlsxwriter
 from support import quietly
 
 from oddrow import InputError, OddrowWarning
-from oddrow.tables import blocks, jsonrows, source
+from oddrow.tables import blocks, grid, jsonrows, source
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.pieces import cut_into_pieces, find_files
 
@@ -28,6 +28,7 @@ def small_batches(monkeypatch, tmp_path):
     monkeypatch.setattr(source, "BATCH_CELLS", 200)
     monkeypatch.setattr(blocks, "_TAIL_BYTES", 150)
     monkeypatch.setattr(blocks, "_DETECTED_BYTES", 2000)
+    monkeypatch.setattr(grid, "_SLOW_BYTES", 300)
     monkeypatch.setattr(jsonrows, "_BLOCK_BYTES", 1000)
 
 
@@ -152,11 +153,14 @@ def test_what_is_beyond_the_limits_is_refused(monkeypatch):
         sheet = book.add_worksheet()
         sheet.write("A1", 1)
         sheet.write("XFD1048576", 1)
+    with xlsxwriter.Workbook("echo.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["x" * 30_000] * 1000)
     saved("a," * 200_000 + "\n", "wide.csv")
     saved("a,b\n1,2\n3," + "x" * 33 * source.MB, "cell.csv")
     causes = {
         "bomb.gz": "400 times its size",
         "bomb.xlsx": "400 times its size",
+        "echo.xlsx": "400 times its size",
         "corner.xlsx": "column XFD",
         "wide.csv": "200,001 columns",
         "cell.csv": "line 3: the row is longer than 32 MB",

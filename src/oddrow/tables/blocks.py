@@ -63,7 +63,7 @@ class Text:
                     pending += more
                 self.source.check_unpacked(span.start + len(pending))
                 is_last = len(pending) < reach + _TAIL_BYTES
-                end = len(pending) if is_last else _last_record_end(pending, reach, separator)
+                end = len(pending) if is_last else last_record_end(pending, reach, separator)
                 if not end:
                     reach = self._further(reach, span.line)
                     most_lines *= 2  # the record may be one cell of many lines
@@ -83,7 +83,7 @@ class Text:
     def start(self, n_bytes: int) -> bytes:
         """Roughly the first bytes as plain text, to judge the format by."""
         text = self.source.start(n_bytes).decode(self.encoding or "utf-8", "ignore")
-        return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).encode()
+        return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff").replace("\0", "")).encode()
 
     def whole(self) -> bytes:
         content = self.source.whole()
@@ -100,8 +100,11 @@ class Text:
 
     def plain(self, span: Span, block: bytes) -> bytes:
         """The block in UTF-8, with every line ending in a line feed."""
-        if b"\0" in block:
-            raise _not_text(self.source)
+        if (place := block.find(b"\0")) >= 0:
+            raise InputError(
+                f"{self.source}, line {span.line + _count_lines(block, place)}, has a NUL byte, "
+                "so it is not a table of text; remove it, or name the encoding with --encoding."
+            )
         if span.encoding and not block.isascii():
             try:
                 text = block.decode(span.encoding)
@@ -164,7 +167,7 @@ def _count_lines(data: bytes, end: int) -> int:
     return feeds + data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end)
 
 
-def _last_record_end(data: bytes, reach: int, separator: str | None) -> int:
+def last_record_end(data: bytes, reach: int, separator: str | None) -> int:
     """Just after the last line end before `reach` that is outside quotes; 0 if there is none."""
     while end := max(data.rfind(b"\n", 0, reach), data.rfind(b"\r", 0, reach)) + 1:
         opening = None if separator is None else _open_quote(data, end, separator)

@@ -21,6 +21,7 @@ _CURRENCY = (
 )
 _DECORATION = rf"{_CURRENCY}|^[<>]=?|%$|[\s'\u2019]"
 _ENOUGH_TO_BE_SURE = 10
+_UNIT_SHARE = 0.9
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -115,6 +116,15 @@ def read_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
     return usual.fill_null(parse_numbers(text, not decimal_comma)) if usual.has_nulls() else usual
 
 
+def usual_unit(text: pl.Series) -> str:
+    """What follows the number in nearly all cells, as in 12 kg, unless they are few categories."""
+    units = folded(text).str.extract(r"^[-+<>]?[0-9.,]*[0-9]\s*([^0-9\s.,:/-]\D{0,11}[23]?)$")
+    if not units.count() or text.n_unique() <= _ENOUGH_TO_BE_SURE:
+        return ""
+    unit, count = units.drop_nulls().value_counts(sort=True, name="rows!").row(0)
+    return unit if count >= _UNIT_SHARE * len(text) else ""
+
+
 def uses_decimal_comma(text: pl.Series) -> bool | None:
     """What a column's own cells say about their decimal mark; None if they would fit either."""
     return decimal_commas(text.to_frame("cell")).get("cell")
@@ -128,7 +138,7 @@ def decimal_commas(text: pl.DataFrame) -> dict[str, bool]:
     stacked = pl.DataFrame({"place": places, "cell": pl.concat(text.get_columns())})
 
     def count(number: str) -> pl.Expr:
-        around = r"[^\w.,]*(?:[A-Za-z]{1,3}[^\w.,]+)?", r"[^\w.,]*(?:\s[A-Z]{3})?"
+        around = r"[^\w.,]*(?:[A-Za-z]{1,3}[^\w.,]+)?", r"[^\w.,]*(?:\pL[\pL/]{0,7})?"
         return pl.col("cell").str.contains(f"^{around[0]}(?:{number}){around[1]}$").sum()
 
     counts = stacked.group_by("place").agg(

@@ -31,6 +31,7 @@ _CLOCK = (
     r"([0-9]{1,2})(?::([0-5][0-9])(?::([0-5][0-9]|60))?|\.([0-5][0-9])\.([0-5][0-9]))"
     r"\s*(?:([ap])\.?m\.?)?\s*(?:z|[a-z]{2,3}t|utc)?\s*(?:[+-][0-9]{2}(?::?[0-9]{2})?)?\.?\s*$"
 )
+_WHOLE_CLOCK = re.compile(rf"[\s,_t]*(?:at\s)?{_CLOCK}")
 # These two must mean the same to Python and to Polars.
 _CLOCK_AFTER_DAY = rf"(?i)(?:[\s,_]+(?:at\s)?|t){_CLOCK}"
 _FRACTION = r"(:[0-9]{2}:[0-9]{2})[.,]([0-9]+)"
@@ -46,7 +47,8 @@ def fitting_formats(text: pl.Series) -> tuple[list[str], int]:
     """The format that reads the most cells, or both orders if they tie, and how many it reads."""
     if not text.str.contains(r"\d[\s./:年-]|\d{5}").any():
         return [], 0
-    seconds = {spec: read_seconds(text, spec) for spec in (TIME_ONLY, DAY_FIRST, MONTH_FIRST)}
+    seconds = {spec: read_seconds(text, spec) for spec in (DAY_FIRST, MONTH_FIRST)}
+    seconds[TIME_ONLY] = read_seconds(text.filter(text.str.contains(r"^\s*\d\d?[:.]")), TIME_ONLY)
     counts = {spec: int(np.isfinite(values).sum()) for spec, values in seconds.items()}
     most = max(counts.values())
     if counts[TIME_ONLY] == most:
@@ -111,7 +113,7 @@ def _seconds(cell: str, order: str | None) -> float:
 
 @lru_cache(_REMEMBERED)
 def _clock(text: str) -> float:
-    found = re.fullmatch(rf"[\s,_t]*(?:at\s)?{_CLOCK}", _folded(text))
+    found = _WHOLE_CLOCK.fullmatch(_folded(text))
     if not found or int(found[1]) > 24:
         return nan
     hour = int(found[1]) % 12 + 12 * (found[6] == "p") if found[6] else int(found[1])

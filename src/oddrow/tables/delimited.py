@@ -12,7 +12,7 @@ import polars as pl
 from oddrow.tables import grid, tidy
 from oddrow.tables.blocks import Blocks, Span, Text
 from oddrow.tables.layout import HEAD_ROWS, find_layout, head_rows
-from oddrow.tables.options import SPACES, ReadOptions
+from oddrow.tables.options import SPACES, WIDE_SPACES, ReadOptions
 from oddrow.tables.source import MB, Part
 
 _SNIFFED_LINES = 30
@@ -58,8 +58,8 @@ class Delimited:
             cells, shapes = grid.read_grid(block, separator, self.width, line, source)
             if span.is_last:
                 cells = tidy.without_footer(cells, skipped)
-            if shapes is not None:
-                grid.refuse_ragged(shapes.head(cells.height), self.least, self.width, source)
+            kept = (shape for shape in shapes if shape.row < cells.height)
+            grid.refuse_ragged(kept, self.least, self.width, source)
             yield cells
 
     def _blocks(self) -> Blocks:
@@ -82,6 +82,9 @@ def cut_delimited(text: Text, start: bytes, options: ReadOptions) -> list[Part]:
     if layout.header is None:
         least = width = mode(sorted((len(record.cells) for record in body), reverse=True))
     else:
+        widths = {record.filled for record in body}
+        if separator.isspace() and widths == {len(layout.header) + 1}:  # R's unnamed row names
+            layout.header.insert(0, "")
         header = grid.Record(0, layout.header)
         least, width = header.filled, len(header.cells)
     first_line = head[layout.first_row].line
@@ -124,12 +127,27 @@ def _without_lines(block: bytes, count: int) -> bytes:
 
 
 def _sniffed(start: bytes) -> str:
+    lines = [line for line in start.split(b"\n") if line.strip() and not line.startswith(b"#")]
+    lines = (lines[:-1] or lines)[:_SNIFFED_LINES]
+    sample = b"\n".join(lines)[:_SNIFFED_BYTES].decode(errors="ignore")
+    without_decimals = re.sub(r"(?<![^ \n])-?\d+,\d+(?![^ \n])", "", sample)
+    present = [separator for separator in ",;\t|" if separator in without_decimals]
+    if len(present) == 1 and all(present[0].encode() in line for line in lines):
+        return present[0]  # nothing to choose, and the sniffer is slow to import
     import clevercsv
 
-    lines = start[:_SNIFFED_BYTES].decode(errors="ignore").split("\n")
-    sample = "\n".join((lines[:-1] or lines)[:_SNIFFED_LINES])
-    dialect = clevercsv.Sniffer().sniff(sample, [",", ";", "\t", "|"])
+    dialect = clevercsv.Sniffer().sniff(sample, list(",;\t|")) if sample else None
     separator = (dialect and dialect.delimiter) or ","
-    widths = {len(line.split()) for line in sample.splitlines()} - {0}
-    is_aligned = separator not in sample and len(widths) == 1 and min(widths) > 2
-    return SPACES if is_aligned else separator
+    return separator if separator in present else _aligning_spaces(lines) or separator
+
+
+def _aligning_spaces(lines: list[bytes]) -> str | None:
+    """The spaces that cut the lines, titles apart, into equally many cells."""
+    for spaces in (SPACES, WIDE_SPACES):
+        rows = [grid.aligned_cells(line, spaces) for line in lines]
+        widths = {len(row) for row in rows[len(rows) // 4 :]}
+        if len(widths) == 1 and (width := widths.pop()) > 1:
+            is_padded = any(b"  " in line for line in lines)
+            if width > 2 or is_padded or all(re.search(rb"\d", cell) for cell in rows[-1]):
+                return spaces
+    return None

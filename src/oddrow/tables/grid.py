@@ -3,19 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
 from oddrow.messages import InputError, counted
-from oddrow.tables.options import SPACES
+from oddrow.tables.blocks import last_record_end
+from oddrow.tables.options import SPACES, WIDE_SPACES
 from oddrow.tables.source import LARGEST_ROW, Source
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
-_CELLS_AT_ONCE = 200_000  # as Python strings
+_SLOW_BYTES = 1 << 20
 
 
 class Record(NamedTuple):
@@ -31,21 +31,34 @@ class Record(NamedTuple):
         return count
 
 
+class Shape(NamedTuple):
+    row: int
+    line: int
+    width: int
+    filled: int
+
+
 class Grid(NamedTuple):
     cells: pl.DataFrame
-    shapes: pl.DataFrame | None  # each row's line, width and filled width, unless all are regular
+    irregular: list[Shape]  # the rows that were cut or padded, unless they are empty
 
 
 def regular(block: bytes, separator: str) -> tuple[bytes, str]:
     """Without the spaces that only align cells, and the separator that it then has."""
-    if separator == SPACES:
-        cell = re.compile(_QUOTED + rb"(?!\S)|\S+")
-        split = cell.findall if b'"' in block else bytes.split
-        return b"\n".join(b"\t".join(split(line)) for line in block.split(b"\n")), "\t"
-    mark = separator.encode()
-    if b'"' in block and (b' "' in block or b'" ' in block):
-        block = re.sub(rb"(?<![^\n%b]) *(%b) *" % (re.escape(mark), _QUOTED), rb"\1", block)
+    if separator in (SPACES, WIDE_SPACES):
+        lines = (b"\t".join(aligned_cells(line, separator)) for line in block.split(b"\n"))
+        return b"\n".join(lines), "\t"
+    edge = b"\n" + re.escape(separator.encode())
+    padding = rb' (?<![^%b] ) *"(?!"[^%b])' % (edge, edge), rb'" +[%b]' % edge
+    if b'"' in block and any(re.search(pattern, block) for pattern in padding):
+        block = re.sub(rb"(?<![^%b]) *(%b) *" % (edge, _QUOTED), rb"\1", block)
     return block, separator
+
+
+def aligned_cells(line: bytes, spaces: str) -> list[bytes]:
+    if spaces == SPACES and b'"' not in line:
+        return line.split()
+    return re.findall(_QUOTED + rb"(?!\S)|\S+" + rb"(?: \S+)*" * (spaces == WIDE_SPACES), line)
 
 
 def records(block: bytes, separator: str, line: int, source: Source) -> Iterator[Record]:
@@ -66,13 +79,20 @@ def records(block: bytes, separator: str, line: int, source: Source) -> Iterator
 def read_grid(block: bytes, separator: str, width: int, line: int, source: Source) -> Grid:
     """Rows are cut or padded to `width`."""
     if (cells := _read_quickly(block, separator, width)) is not None:
-        return Grid(cells, None)
-    rows, parts, shapes = records(block, separator, line, source), [], []
-    while some := list(islice(rows, _CELLS_AT_ONCE // width + 1)):
-        parts.append(as_grid([record.cells for record in some], width))
-        shape = [(record.line, len(record.cells), record.filled) for record in some]
-        shapes.append(pl.DataFrame(shape, ["line", "width", "filled"], orient="row"))
-    return Grid(pl.concat(parts), pl.concat(shapes)) if parts else Grid(as_grid([], width), None)
+        return Grid(cells, [])
+    # One irregular line must not send a whole block through Python.
+    if len(block) > _SLOW_BYTES and (cut := last_record_end(block, len(block) // 2, separator)):
+        upper = read_grid(block[:cut], separator, width, line, source)
+        lower = read_grid(block[cut:], separator, width, line + block.count(b"\n", 0, cut), source)
+        later = [shape._replace(row=shape.row + upper.cells.height) for shape in lower.irregular]
+        return Grid(pl.concat([upper.cells, lower.cells]), upper.irregular + later)
+    rows = list(records(block, separator, line, source))
+    shapes = [
+        Shape(row, record.line, len(record.cells), record.filled)
+        for row, record in enumerate(rows)
+        if len(record.cells) != width and record.filled
+    ]
+    return Grid(as_grid([record.cells for record in rows], width), shapes)
 
 
 def as_grid(rows: list[list[str]], width: int) -> pl.DataFrame:
@@ -106,18 +126,16 @@ def _read_quickly(block: bytes, separator: str, width: int) -> pl.DataFrame | No
     return None
 
 
-def refuse_ragged(shapes: pl.DataFrame, least: int, most: int, source: Source) -> None:
+def refuse_ragged(shapes: Iterable[Shape], least: int, most: int, source: Source) -> None:
     """A line that is too short or too long may have its cells under the wrong names."""
-    filled = pl.col("filled")
-    ragged = shapes.filter(filled > 0, (pl.col("width") < least) | (filled > most))
-    if ragged.height:
-        line, width, _ = ragged.row(0)
-        way_out = (
-            "the file may be cut off; complete or remove that line"
-            if width < least
-            else "put quotes around any cell that holds the separator, or give --separator"
-        )
+    for shape in shapes:
+        if shape.width < least:
+            way_out = "the file may be cut off; complete or remove that line"
+        elif shape.filled > most:
+            way_out = "quote any cell that holds the separator, or give --separator or --header"
+        else:
+            continue
         raise InputError(
-            f"{source}, line {line}: {counted(width, 'cell')} where the table has {least}; "
-            f"{way_out}."
+            f"{source}, line {shape.line}: {counted(shape.width, 'cell')} where the table has "
+            f"{least}; {way_out}."
         )

@@ -35,6 +35,7 @@ class _Reading(NamedTuple):
     fields: tuple[Field, ...] = ()
     negative: Floats | None = None  # the values of a number column that has negative ones
     formats: list[str] | None = None  # that fit a date column, until one is chosen
+    typical_day: float | None = None  # of a date column
 
 
 def infer_plan(
@@ -68,8 +69,11 @@ def infer_plan(
         if reading.column.kind == "number" and commas.get(name, False) is None:
             spelling.note_doubtful_commas(cells.as_text(frame.get_column(name)))
     fields = [field for reading in readings for field in reading.fields]
-    dated = dict.fromkeys(f.column for f in fields if isinstance(f, DatePart))
-    days = [column for column in dated if column.format != dates.TIME_ONLY]
+    # In order of time, so that the gaps between them do not depend on the order of the columns.
+    dated = sorted(
+        (r for r in readings if r.typical_day is not None), key=lambda r: r.typical_day or 0
+    )
+    days = [f.column for reading in dated if isinstance(f := reading.fields[0], DatePart)]
     numbers = [field for field in fields if isinstance(field, Number)]
     return Plan(
         [reading.column for reading in readings],
@@ -130,7 +134,7 @@ def _read_column(column: pl.Series, decimal_comma: bool | None, words: list[str]
         return _dated(name, [dates.TIME_ONLY if kind == pl.Time else dates.ISO])
     if kind != pl.String:
         return _read_category(column, words)
-    filled = column.drop_nulls()
+    filled, unit = column.drop_nulls(), ""
     filled = filled.gather(sample_rows(len(filled), _SAMPLE))
     if filled.cast(pl.Float64, strict=False).has_nulls():
         if words or cells.is_blank(filled).all():  # the few other cells decide, wherever they are
@@ -144,10 +148,12 @@ def _read_column(column: pl.Series, decimal_comma: bool | None, words: list[str]
             return _read_category(column, words)
         if np.isfinite(cells.as_numbers(filled, bool(decimal_comma))).sum() < enough:
             formats, parsed = dates.fitting_formats(filled)
-            if parsed < enough:
+            if parsed >= enough:
+                is_settled = len(formats) == 1
+                return _dated(name, formats if is_settled else dates.fitting_formats(column)[0])
+            if not (unit := cells.usual_unit(filled)):
                 return _read_category(column, words)
-            return _dated(name, formats if len(formats) == 1 else dates.fitting_formats(column)[0])
-    return _read_number(column, Number(name, bool(decimal_comma), gap_words=words))
+    return _read_number(column, Number(name, bool(decimal_comma), gap_words=words, unit=unit))
 
 
 def _dated(name: str, formats: list[str]) -> _Reading:
@@ -173,6 +179,7 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
     strays = int(np.isinf(values).sum())
     details = [
         f"always {known[0]:g}" if known.min() == known.max() else "",
+        f"in {field.unit}" if field.unit else "",
         "decimal comma" if field.decimal_comma else "",
         *(f"{code:g} means missing" for code in field.missing),
         _gaps(int(np.isnan(values).sum())),
@@ -263,7 +270,8 @@ def _read_date(frame: pl.DataFrame, source: DateColumn) -> _Reading:
     order = {dates.DAY_FIRST: "day first", dates.MONTH_FIRST: "month first"}.get(spec, "")
     detail = _joined([order, *cycles, _gaps(len(seconds) - len(known))])
     parts = tuple(DatePart(source, cycle) for cycle in cycles or ["presence"])
-    return _Reading(Column(source.name, "date", detail), parts)
+    typical_day = None if spec == dates.TIME_ONLY else float(np.median(known))
+    return _Reading(Column(source.name, "date", detail), parts, typical_day=typical_day)
 
 
 def _gaps(count: int) -> str:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from oddrow.messages import InputError
+from oddrow.messages import InputError, gathering_notes, note
 from oddrow.tables.blocks import Text
-from oddrow.tables.source import MB, Part, batch_rows
+from oddrow.tables.layout import unique_names
+from oddrow.tables.source import LARGEST_ROW, MB, Part, batch_rows
 
 _TEXT_OR_NON_NUMBER = re.compile(rb'("(?:\\.|[^"\\])*+")|NaN|(-?)(Infinity)')
 _BLOCK_BYTES = 8 * MB  # parsing takes many times as much
@@ -33,7 +34,7 @@ class JsonRows:
         source = self.text.source
         if self.is_document:
             source.check_unpacked(source.unpacked_size(), at_once=True)
-            yield _flat(_read_document(self.text.whole(), str(source)))
+            yield _unwrapped(_flat(_read_document(self.text.whole(), str(source))), str(source))
             return
         for span, spelt in self.text.blocks(None, most_bytes=_BLOCK_BYTES):
             if (block := self.text.plain(span, spelt)).strip():
@@ -49,11 +50,15 @@ class JsonRows:
 def cut_json(text: Text, start: bytes) -> list[Part]:
     """Reads the whole file, since a key may first appear on its last line."""
     first_line = start.lstrip().split(b"\n", 1)[0].strip()
-    part = JsonRows(text, first_line.startswith(b"[") or first_line == b"{")
+    is_document = first_line.startswith(b"[") or first_line == b"{"
+    if not is_document and first_line == start.strip():  # it may be the only line
+        is_document = b"\n" not in text.start(LARGEST_ROW).strip()
+    part = JsonRows(text, is_document)
     empty, n_rows = pl.DataFrame(), 0
-    for table in part.parsed():
-        empty, n_rows = part.joined(empty, table.clear()), n_rows + table.height
-        text.source.check_width(empty.width)
+    with gathering_notes():  # reading will give them
+        for table in part.parsed():
+            empty, n_rows = part.joined(empty, table.clear()), n_rows + table.height
+            text.source.check_width(empty.width)
     if not n_rows * empty.width:
         raise text.source.without_rows()
     names, types = tuple(empty.columns), tuple(empty.dtypes)
@@ -93,12 +98,30 @@ def _read_document(content: bytes, source: str) -> pl.DataFrame:
 
 def _mixed(source: str) -> InputError:
     return InputError(
-        f"{source} has a key that holds lists or objects in some rows and plain values in others; "
-        "write it in one way."
+        f"{source} has a key whose values cannot share a column, such as lists in some rows and "
+        "plain values in others; write it in one way."
     )
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
-    while nested := [name for name, kind in table.schema.items() if kind == pl.Struct]:
-        table = table.unnest(nested, separator=".")
-    return table
+    """With a column such as user.city for each key of a nested object."""
+
+    def leaves(name: str, column: pl.Series) -> Iterator[tuple[str, pl.Series]]:
+        if column.dtype != pl.Struct:
+            yield name, column
+            return
+        for inner in column.struct.unnest():
+            yield from leaves(f"{name}.{inner.name}", inner)
+
+    found = [leaf for column in table for leaf in leaves(column.name, column)]
+    names = unique_names(name or " " for name, _ in found)
+    return pl.DataFrame([column.alias(n) for n, (_, column) in zip(names, found, strict=True)])
+
+
+def _unwrapped(table: pl.DataFrame, source: str) -> pl.DataFrame:
+    """The rows of a file that is one object with one array of objects, as in {"data": [...]}."""
+    arrays = [c for c in table if isinstance(c.dtype, pl.List) and c.dtype.inner == pl.Struct]
+    if table.height > 1 or len(arrays) != 1 or len(arrays[0][0]) < 2:
+        return table
+    note(f"{source}: read the rows under {arrays[0].name!r}.")
+    return _flat(arrays[0][0].struct.unnest())

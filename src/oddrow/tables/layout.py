@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddrow.kernels.arrays import Bools, Floats
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.messages import counted, note
 from oddrow.tables.cells import BLANK_WORDS, folded, read_numbers
 from oddrow.tables.dates import fitting_formats
 
 HEAD_ROWS = 200  # enough of a grid to find its layout
 _HEAD_CELLS = 100_000
-_MOST_TITLE_ROWS = 20
+_MOST_TITLE_ROWS = 100
 _UNIT = re.compile(r"\(.*\)|\[.*\]")
 
 Rows = list[list[str]]
@@ -70,13 +70,7 @@ def find_layout(head: Rows, header: int | str | None, source: str) -> Layout:
     if header is not None:
         return Layout(1, rows[0][: len(head[0])])
     start = int(np.argmax(filled > 0))
-    wide = int(np.argmax(filled > np.median(filled[filled > 0]) / 2))
-    # Sparse rows on top are titles only above a header: otherwise they may be data.
-    if start < wide <= _MOST_TITLE_ROWS and _starts_with_header(rows[wide:]):
-        top = wide
-    elif _starts_with_header(rows[start:]):
-        top = start
-    else:
+    if (top := _header_row(rows, filled, [len(row) for row in head])) is None:
         return Layout(start, None)
     last, names = top, rows[top]
     while last < top + 2 and _continues_header(rows[last + 1 :], rows[top]):
@@ -95,12 +89,28 @@ def find_layout(head: Rows, header: int | str | None, source: str) -> Layout:
     return Layout(last + 1, names[: max(map(len, head[top : last + 1]))])
 
 
+def _header_row(rows: Rows, filled: Ints, widths: list[int]) -> int | None:
+    """Sparse rows on top are titles only above a header: otherwise they may be data."""
+    start, counts = int(np.argmax(filled > 0)), filled[filled > 0]
+    usual = np.median(counts[len(counts) // 2 :])
+    wide, full = int(np.argmax(filled > usual / 2)), int(np.argmax(filled >= usual))
+    if wide < full <= _MOST_TITLE_ROWS and (not filled[full - 1] or widths[full - 1] < usual):
+        kinds = kinds_of(rows[full:])
+        if not kinds.typed[0].any() and (kinds.words[0] & kinds.typed_below).any():
+            return full  # under lines such as "Printed:, 1 May", in a narrow table
+    if start < wide <= _MOST_TITLE_ROWS and _starts_with_header(rows[wide:]):
+        return wide
+    return start if _starts_with_header(rows[start:]) else None
+
+
 def _continues_header(rows: Rows, header: list[str]) -> bool:
     """Whether the first row gives units or further names: words, above numbers and dates."""
     if len(rows) < 3 or rows[0] == header or not any(rows[0]):
         return False
     first = rows[0]
-    if sum(bool(re.fullmatch(r"-?[\d.,]+", cell)) for cell in first if any(map(str.isdigit, cell))):
+    if all(re.fullmatch(r"[-=_:+ ]{2,}|", cell) for cell in first):  # a ruled line
+        return True
+    if any(re.fullmatch(r"-?\d[\d.,]*", cell) for cell in first):  # the quick answer
         return False
     kinds = kinds_of(rows)
     words, recurs = kinds.words[0], _recurring(first, rows[1:])
@@ -115,6 +125,8 @@ def _continues_header(rows: Rows, header: list[str]) -> bool:
 def _combined(upper: list[str], lower: list[str]) -> list[str]:
     """The names in whichever row tells the columns apart, or else in both."""
     used = [place for place, cells in enumerate(zip(upper, lower, strict=True)) if any(cells)]
+    if not re.search(r"[^-=_:+ ]", "".join(lower)):
+        return upper
     for row, other in ((upper, lower), (lower, upper)):
         if len({row[place] for place in used} - {""}) >= len(used) - (not other[used[0]]):
             return row

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from oddrow.messages import InputError, suggestion
 
 SPACES = " "  # as a separator: any run of spaces
+WIDE_SPACES = "  "  # and two or more, where cells have several words
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 _CHOICES = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 

@@ -1,12 +1,18 @@
 """Parquet files, as runs of rows."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import polars as pl
 
-from oddrow.tables.source import Part, Source, batch_rows
+from oddrow.tables.source import MB, Part, Source, batch_rows
+
+_BATCH_BYTES = 64 * MB  # as stored, for long texts
+# Polars maps all of a row group's selected columns, so a huge group is read a few at a time.
+_GROUP_BYTES = 256 * MB
+_ENTRY_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -14,16 +20,20 @@ class ParquetRows:
     source: Source
     names: tuple[str, ...]
     rows: range
+    batch_rows: int
+    columns_at_once: int
 
     @property
     def size(self) -> int:
         return len(self.rows) * len(self.names)
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        step = batch_rows(len(self.names))
+        places, step = range(len(self.names)), self.columns_at_once
         with _scanned(self.source) as table:
-            for start in self.rows[::step]:
-                yield table.slice(start, min(step, self.rows.stop - start)).collect()
+            for start in self.rows[:: self.batch_rows]:
+                rows = table.slice(start, min(self.batch_rows, self.rows.stop - start))
+                some = (rows.select(pl.nth(places[j : j + step])).collect() for j in places[::step])
+                yield pl.DataFrame([column for frame in some for column in frame])
 
 
 def cut_parquet(source: Source) -> list[Part]:
@@ -33,8 +43,19 @@ def cut_parquet(source: Source) -> list[Part]:
         rows = range(table.select(pl.len()).collect().item())
     if not rows:
         raise source.without_rows()
-    step = len(rows) if source.gzipped else batch_rows(len(names))
-    return [ParquetRows(source, names, rows[start : start + step]) for start in rows[::step]]
+    n_bytes = source.unpacked_size()
+    batch = min(batch_rows(len(names)), len(rows) * _BATCH_BYTES // n_bytes + 1)
+    if source.gzipped or source.piped:
+        return [ParquetRows(source, names, rows, batch, len(names))]
+    at_once = len(names) * _GROUP_BYTES * _fewest_row_groups(source, len(names)) // n_bytes + 1
+    return [ParquetRows(source, names, rows[i : i + batch], batch, at_once) for i in rows[::batch]]
+
+
+def _fewest_row_groups(source: Source, n_columns: int) -> int:
+    """Polars does not tell, but the footer has an entry for each column of each group."""
+    with source.open() as file:
+        file.seek(-8, io.SEEK_END)
+        return max(1, int.from_bytes(file.read(4), "little") // (_ENTRY_BYTES * n_columns))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.messages import counted, note
-from oddrow.tables.cells import as_text, read_numbers
+from oddrow.tables.cells import as_numbers, as_text
 from oddrow.tables.layout import kinds_of, unique_names
 
 _FILLER = " \t\xa0,;"  # a file that was saved twice can have the other separator in its empty cells
@@ -22,10 +22,13 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _REMARK = re.compile(
-    r"[#*©]|[-=_]{3}|\(?\d+ (?:rows?|records?)\b"
+    r"[#*©\x1a]|[-=_`]{3}|\(?\d+ (?:rows?|records?)\b"
     r"|(?:sources?|notes?|generated|exported|printed|created|end of|page|totals?)[ :]",
     re.IGNORECASE,
 )
+_CAPTION = re.compile(r"(?:sources?|notes?): \S", re.IGNORECASE)
+_SUBTOTAL = r"(?i)^\s*(?:sub[ -]?total|zwischensumme|小计)\b"
+_LABEL_COLUMNS = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Columns:
         table = _without(table, ("",) * table.width, "empty row", skipped)
         if self.header:
             table = _without(table, self.header, "repeated header row", skipped)
-        return table
+        return _without_subtotals(table, skipped)
 
 
 def find_columns(
@@ -81,10 +84,29 @@ def _without(
         matching = same.arg_true() if matching is None else matching.filter(same)
         if matching.is_empty():
             return table
-    if matching is None:
-        return table
-    skipped[what] += len(matching)
-    return table.filter(~pl.int_range(table.height).is_in(matching.implode()))
+    return table if matching is None else _dropped(table, matching, what, skipped)
+
+
+def _dropped(
+    table: pl.DataFrame, rows: pl.Series, what: str, skipped: Counter[str]
+) -> pl.DataFrame:
+    skipped[what] += len(rows)
+    return table.filter(~pl.int_range(table.height).is_in(rows.implode()))
+
+
+def _without_subtotals(table: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """Rows of numbers alone that are called Subtotal, or North Total just under North."""
+    for place in range(min(_LABEL_COLUMNS, table.width - 1)):
+        column = table.to_series(place)
+        if column.dtype != pl.String or not column.str.contains("(?i)total|summe|小计").any():
+            continue
+        closes_group = (column == column.shift() + " Total").fill_null(False)
+        rows = (column.str.contains(_SUBTOTAL) | closes_group).arg_true()
+        others = [as_text(other.gather(rows)) for other in table.drop(column.name)]
+        found = np.array([as_numbers(other, False) for other in others])
+        if len(rows := rows.filter(np.isfinite(found).any(axis=0) & ~np.isinf(found).any(axis=0))):
+            table = _dropped(table, rows, "subtotal row", skipped)
+    return table
 
 
 def without_footer(grid: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
@@ -112,6 +134,8 @@ def _is_remark(row: list[str], above: list[list[str]]) -> bool:
     filled = [place for place, cell in enumerate(row) if cell]
     usual = np.median([sum(map(bool, other)) for other in above if any(other)] or [0])
     first = next((j for j in range(len(row)) if any(other[j] for other in above)), 0)
+    if _CAPTION.match(row[filled[0]]) and filled[0] == first:  # its commas may have made cells
+        return not any(_CAPTION.match(other[first]) for other in above[:2])
     if usual < 2 or len(filled) > max(1, min(2, usual / 3)) or filled[0] > first:
         return False
     words = row[filled[0]]
@@ -137,7 +161,7 @@ def _is_total(row: list[str], above: list[list[str]], grid: pl.DataFrame) -> boo
     if labels:  # which may also be a category among others
         return not any(other[labels[0]] == row[labels[0]] for other in above)
     for place in np.flatnonzero(np.nan_to_num(kinds.numbers[0]))[:_COMPARED_ROWS]:
-        values = read_numbers(as_text(grid[:, int(place)]), False).fill_null(0).to_numpy()
+        values = np.nan_to_num(as_numbers(as_text(grid[:, int(place)]), False), posinf=0, neginf=0)
         if np.count_nonzero(values) > 5 and np.isclose(values[:-1].sum(), values[-1], 1e-6, 0):
             return True
     return False

@@ -1,16 +1,12 @@
 """One sheet of an Excel workbook."""
 
-import io
 import logging
-import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
-from typing import IO, TYPE_CHECKING, NamedTuple
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -18,14 +14,13 @@ from oddrow.messages import InputError, listed, note, suggestion
 from oddrow.tables import tidy
 from oddrow.tables.layout import HEAD_ROWS, find_layout
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.source import MB, Part, Source, batch_rows
+from oddrow.tables.packed import check_workbook
+from oddrow.tables.source import Part, Source, batch_rows
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _COVER_ROWS = 20  # a shorter sheet gives way to a longer one after it
-_MOST_CELLS = 100_000_000  # in the rectangle around a sheet's filled cells, which is held whole
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 class _Body(NamedTuple):
@@ -54,7 +49,7 @@ class Sheet:
 
 
 def cut_workbook(source: Source, options: ReadOptions) -> list[Part]:
-    _check_size(source)
+    check_workbook(source)
     above = options.header - 1 if isinstance(options.header, int) else 0
     with _opened(source) as book:
         name, head = _chosen_sheet(book, options.sheet, above, source)
@@ -132,33 +127,3 @@ def _as_shown(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Datetime and (values == values.dt.truncate("1d")).all():
         return column.dt.date()
     return column
-
-
-def _check_size(source: Source) -> None:
-    """Before fastexcel sees it, as that ends the process when memory runs out."""
-    if source.start(2) != b"PK":  # the older xls format, which is not packed
-        return
-    try:
-        with zipfile.ZipFile(io.BytesIO(source.whole())) as book:
-            source.check_unpacked(sum(part.file_size for part in book.infolist()), at_once=True)
-            for part in book.infolist():
-                with book.open(part) as content:
-                    _check_extent(content, source)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise source.damaged("xlsx") from error
-
-
-def _check_extent(content: IO[bytes], source: Source) -> None:
-    column, row, chunk = b"", 0, b""
-    while more := content.read(MB):
-        chunk = chunk[-200:] + more
-        if found := _FILLED_CELL.findall(chunk):
-            letters = {column, *(place for place, _ in found)}
-            column = max(letters, key=lambda place: (len(place), place))
-            row = max(row, int(found[-1][1]))
-    width = reduce(lambda count, letter: 26 * count + letter - ord("A") + 1, column, 0)
-    if width * row > _MOST_CELLS:
-        raise InputError(
-            f"{source} has a sheet that reaches column {column.decode()} and row {row:,}, and the "
-            f"limit is {_MOST_CELLS:,} cells; delete any stray cells, or save the table as CSV."
-        )
