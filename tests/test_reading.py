@@ -202,8 +202,20 @@ def test_codes_for_missing_are_gaps_but_refunds_are_data(run):
     assert "-7 means missing" in run("scan", "t.csv", "--missing", "-7")[1]
 
 
+def test_the_days_between_dates_do_not_depend_on_the_order_of_columns():
+    gaps = [infer_plan(table).numbers[-1].name for table in (TYPED, TYPED[:, ::-1])]
+    assert gaps == ["days from spent_on to filed_at"] * 2
+
+
+def test_every_public_table_scans(data):
+    files = [*(data / "tables").iterdir(), *(data / "papers").iterdir()]
+    for path in (file for file in files if file.suffix not in (".npz", ".gz")):
+        assert np.isfinite(quietly(oddrow.scan, path, method="ecod").scores).all(), path
+
+
 def test_two_spellings_of_the_air_quality_data_rank_alike(data):
     names = "airquality.xlsx", "airquality_semicolon.csv"
     book, text = (quietly(oddrow.scan, data / "tables" / name) for name in names)
-    assert all(field.missing == [-200] for field in text.model.plan_.numbers)
-    assert spearmanr(book.scores, text.scores).statistic > 0.98
+    for result in (book, text):
+        assert all(field.missing == [-200] for field in result.model.plan_.numbers)
+    assert spearmanr(book.scores, text.scores).statistic >= 0.99

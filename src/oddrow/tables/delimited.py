@@ -13,7 +13,7 @@ from oddrow.tables import grid, tidy
 from oddrow.tables.blocks import Blocks, Span, Text
 from oddrow.tables.layout import HEAD_ROWS, find_layout, head_rows
 from oddrow.tables.options import SPACES, WIDE_SPACES, ReadOptions
-from oddrow.tables.source import MB, Part
+from oddrow.tables.source import LARGEST_ROW, MB, Part
 
 _SNIFFED_LINES = 30
 _SNIFFED_BYTES = 1 << 14
@@ -113,7 +113,7 @@ def _head(text: Text, separator: str, above: int) -> list[grid.Record]:
         head += islice(grid.records(block, mark, line, text.source), HEAD_ROWS - len(head))
         width = max((len(record.cells) for record in head), default=0)
         text.source.check_width(width)
-        if len(head) >= head_rows(width) or (span.stop > 64 * MB and len(head) > 2):
+        if len(head) >= head_rows(width) or (span.stop > LARGEST_ROW and len(head) > 2):
             break
     return head
 

@@ -23,7 +23,7 @@ class Number:
     decimal_comma: bool = False
     missing: list[float] = field(default_factory=list)  # codes that stand for a gap
     gap_words: list[str] = field(default_factory=list)  # and words, besides the usual ones
-    unit: str = ""  # that cells may end in; any other makes a stray
+    suffix: str = ""  # a unit that cells may end in; any other makes a stray
 
     def read(self, frame: pl.DataFrame) -> Floats:
         """NaN for a gap, infinite for a word."""
@@ -44,10 +44,10 @@ class Number:
             return column.cast(pl.Float64).to_numpy()
         text = cells.as_text(column)
         values = cells.as_numbers(text, self.decimal_comma)
-        if (self.gap_words or self.unit) and len(strays := np.flatnonzero(np.isinf(values))):
+        if (self.gap_words or self.suffix) and len(strays := np.flatnonzero(np.isinf(values))):
             rest = cells.without_words(text.gather(strays), self.gap_words)
-            if self.unit:
-                rest = cells.folded(rest).str.strip_suffix(self.unit).str.strip_chars_end()
+            if self.suffix:
+                rest = cells.folded(rest).str.strip_suffix(self.suffix).str.strip_chars_end()
             values = values.copy()
             values[strays] = cells.as_numbers(rest, self.decimal_comma)
         return values

@@ -1,9 +1,9 @@
 """Deciding what each column of a raw table is."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import polars as pl
 from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError, counted, listed, note, progress
-from oddrow.tables import cells, dates, spelling
+from oddrow.tables import cells, dates, disguises, spelling
 from oddrow.tables.codes import find_codes
 from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Field, Number
 from oddrow.tables.options import ReadOptions
@@ -20,14 +20,7 @@ from oddrow.tables.plan import Column, Plan
 
 _SAMPLE = 2000
 _TYPED_SHARE = 0.6  # of the filled cells must parse; the others stay visible as strays
-_UNIQUE_SHARE = 0.9
 _BOOLEANS = ({"true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
-_CODE_WORDS = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "sku", "phone", "code"}
-_THINGS = "account client customer item order patient product record row sample transaction user"
-_RUN_TOGETHER = {f"{thing}id" for thing in _THINGS.split()}  # not any -id: paid, lipid
-# These name an id only when the values are unique: "number" can also be a count.
-_SERIAL_WORDS = {"no", "nr", "num", "number", "key", "index", "idx", "row", "serial", "unnamed"}
-_DATE_WORDS = {"date", "datetime", "timestamp", "day", "datum", "dob", "on", "at"}
 
 
 class _Reading(NamedTuple):
@@ -70,10 +63,8 @@ def infer_plan(
             spelling.note_doubtful_commas(cells.as_text(frame.get_column(name)))
     fields = [field for reading in readings for field in reading.fields]
     # In order of time, so that the gaps between them do not depend on the order of the columns.
-    dated = sorted(
-        (r for r in readings if r.typical_day is not None), key=lambda r: r.typical_day or 0
-    )
-    days = [f.column for reading in dated if isinstance(f := reading.fields[0], DatePart)]
+    dated = [(r.typical_day, r.fields[0]) for r in readings if r.typical_day is not None]
+    days = [f.column for _, f in sorted(dated, key=itemgetter(0)) if isinstance(f, DatePart)]
     numbers = [field for field in fields if isinstance(field, Number)]
     return Plan(
         [reading.column for reading in readings],
@@ -153,7 +144,7 @@ def _read_column(column: pl.Series, decimal_comma: bool | None, words: list[str]
                 return _dated(name, formats if is_settled else dates.fitting_formats(column)[0])
             if not (unit := cells.usual_unit(filled)):
                 return _read_category(column, words)
-    return _read_number(column, Number(name, bool(decimal_comma), gap_words=words, unit=unit))
+    return _read_number(column, Number(name, bool(decimal_comma), gap_words=words, suffix=unit))
 
 
 def _dated(name: str, formats: list[str]) -> _Reading:
@@ -165,21 +156,19 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
     known = values[np.isfinite(values)]
     if not len(known):
         return _Reading(Column(name, "empty"))
-    words = re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()) or [""]
-    if _is_named_like_a_date(words) and _mostly_within(known, dates.SERIALS):
+    if disguises.are_excel_days(name, known):
         return _dated(name, [dates.ISO])
     if (known == np.rint(known)).all():
-        is_code = words[-1] in _CODE_WORDS or words[0] == "id" or words[-1] in _RUN_TOGETHER
-        if why := _why_an_id(known, is_code or words[-1] in _SERIAL_WORDS):
+        if why := disguises.why_an_id(name, known):
             return _Reading(Column(name, "id", why))
-        if is_code:
+        if disguises.is_code(name):
             return _read_category(column, field.gap_words)
         if (known.min() >= 1900_01_01) & (known.max() < 2100_00_00) and _all_dates(column):
             return _dated(name, [dates.ISO])
     strays = int(np.isinf(values).sum())
     details = [
         f"always {known[0]:g}" if known.min() == known.max() else "",
-        f"in {field.unit}" if field.unit else "",
+        f"in {field.suffix}" if field.suffix else "",
         "decimal comma" if field.decimal_comma else "",
         *(f"{code:g} means missing" for code in field.missing),
         _gaps(int(np.isnan(values).sum())),
@@ -187,40 +176,6 @@ def _read_number(column: pl.Series, field: Number) -> _Reading:
     ]
     negative = values if known.min() < 0 else None
     return _Reading(Column(name, "number", _joined(details)), (field,), negative)
-
-
-def _is_named_like_a_date(words: list[str]) -> bool:
-    if words[-2:] == ["to", "date"] or words[-2:] == ["per", "day"]:  # amounts
-        return False
-    return words[0] == "date" or words[-1] in _DATE_WORDS
-
-
-def _mostly_within(values: Floats, span: range) -> bool:
-    return bool(np.mean((values >= span.start) & (values < span.stop)) >= 0.95)
-
-
-def _why_an_id(values: Floats, named_like_one: bool) -> str:
-    """Why these whole numbers label rows rather than measure them; empty if they do not."""
-    n_rows, steps = len(values), np.abs(np.diff(values))
-    if n_rows > 3 and (steps == 1).all() and np.ptp(values) == n_rows - 1:
-        return "row counter"
-    if np.ptp(values) < _UNIQUE_SHARE * n_rows - 1 or n_rows < 3:
-        return ""
-    ordered = np.unique(values)
-    if len(ordered) < _UNIQUE_SHARE * n_rows:
-        return ""
-    if named_like_one:
-        return "unique, and named like an id"
-    if n_rows < 20:
-        return ""
-    # Measurements packed this closely would repeat far more often.
-    packed = np.median(np.diff(ordered)) == 1 and len(ordered) >= 0.98 * n_rows
-    rising = (np.diff(values) > 0).all() and steps.max() < (np.log(n_rows) + 5) * steps.mean()
-    if packed or rising:
-        return "row counter"
-    same_length = len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}")
-    evenly_spread = np.ptp(ordered) < 4 * np.subtract(*np.percentile(ordered, [75, 25]))
-    return "long serial number" if ordered[0] >= 1e8 and same_length and evenly_spread else ""
 
 
 def _all_dates(column: pl.Series) -> bool:
@@ -242,7 +197,7 @@ def _read_category(column: pl.Series, words: list[str], forced: bool = False) ->
     n_filled = int(filled["rows"].sum())
     if not n_filled:
         return _Reading(Column(name, "empty"))
-    if not forced and filled.height > max(2, _UNIQUE_SHARE * n_filled):
+    if not forced and filled.height > max(2, disguises.UNIQUE_SHARE * n_filled):
         if 2 * filled["text"].str.contains(r"\s").sum() > filled.height:
             return _Reading(Column(name, "text", "different in nearly every row"))
         return _Reading(Column(name, "id", "different in nearly every row"))

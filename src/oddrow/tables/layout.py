@@ -118,7 +118,7 @@ def _continues_header(rows: Rows, header: list[str]) -> bool:
         return False
     over_numbers = np.flatnonzero(words & kinds.typed_below)
     if len(over_numbers) == 1:  # which alone could be a stray word in a row of data
-        return bool(_UNIT.fullmatch(first[over_numbers[0]]) or words.sum() == 1 < len(first) - 1)
+        return bool(_UNIT.fullmatch(first[over_numbers[0]]) or words.sum() == 1 < len(first))
     return len(over_numbers) > 1
 
 
