@@ -105,7 +105,7 @@ def test_the_exact_mode_finds_the_views_on_all_rows():
 
 
 def test_an_exact_mode_that_would_not_fit_is_refused():
-    with pytest.raises(InputError, match=r"about 447\.0 GB .* 100,000 rows; set max_samples"):
+    with pytest.raises(InputError, match=r"about 223\.5 GB .* 100,000 rows; set max_samples"):
         KDAC(max_samples=None).fit(gaussian(100_000, 2, 0))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from oddrow import modelfile
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.attribution import explain_rows
-from oddrow.detectors.folds import can_fold, shared_by_copies, split_rows
+from oddrow.detectors.folds import can_fold, fit_with_folds
 from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
 from oddrow.detectors.parameters import BaseEstimator, detector
 from oddrow.detectors.reasons import Explanation
@@ -109,10 +109,9 @@ class Detector(BaseEstimator):
             rows = inputs.rows(cells, training=True)
             _refuse_if_identical(cells)
             del cells
-            scorer, scores = self._fit(rows, labels)
-            if (clean or taught) and not self.leaves_own_row_out and can_fold(labels):
-                scores = self._out_of_fold_scores(rows, labels)
-            elif scores is None:
+            refits = (clean or taught) and not self.leaves_own_row_out and can_fold(labels)
+            scorer, scores = (self._fit_with_folds if refits else self._fit)(rows, labels)
+            if scores is None:
                 scores = score_rows(scorer, rows._replace(own=rows.X))
         scores = bounded(scores)
         own_cut = self._own_cut(scorer) if taught and both_kinds else None
@@ -126,11 +125,10 @@ class Detector(BaseEstimator):
         able = self.needs_labels or self.learns_from_labels
         return able and labels is not None and bool((labels == 1).any())
 
-    def _out_of_fold_scores(self, rows: Rows, labels: Floats) -> Floats:
-        scores = np.empty(len(labels))
-        for rest, held in split_rows(labels):
-            scores[held] = score_rows(self._fit(rows.take(rest), labels[rest])[0], rows.take(held))
-        return shared_by_copies(rows.X, scores)
+    def _fit_with_folds(self, rows: Rows, labels: Floats) -> tuple[Scorer, Floats | None]:
+        # Fits that draw from one generator must keep their order.
+        seeded = isinstance(getattr(self, "random_state", None), int | np.integer | None)
+        return fit_with_folds(lambda *lesson: self._fit(*lesson)[0], rows, labels, seeded)
 
     def _adopt(self, inputs: Inputs, scorer: Scorer, training: Training) -> None:
         self.inputs_, self.scorer_, self.training_ = inputs, scorer, training

@@ -1,13 +1,18 @@
 """Splits of the training rows, so that a row can be scored by a fit that has not seen it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from oddrow.detectors.model import Scorer, score_rows
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.distinct import distinct_rows
+from oddrow.kernels.threads import map_blocks
+from oddrow.messages import gathering_notes, note, without_progress
+from oddrow.tables.encode import Rows
 
 FOLDS = 5
+_MOST_CELLS_SIDE_BY_SIDE = 1 << 21  # since each fold holds copies of the table
 
 
 def can_fold(labels: Floats) -> bool:
@@ -22,6 +27,32 @@ def split_rows(labels: Floats, n_folds: int = FOLDS, seed: int = 0) -> Iterator[
     folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % n_folds
     for fold in range(n_folds):
         yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def fit_with_folds(
+    fit: Callable[[Rows, Floats], Scorer], rows: Rows, labels: Floats, in_any_order: bool
+) -> tuple[Scorer, Floats]:
+    """A fit on all rows, and each row's score from a fit that has not seen it."""
+    scores, splits = np.empty(len(labels)), [None, *split_rows(labels)]
+
+    def run(split: tuple[Ints, Ints] | None) -> Scorer | None:
+        if split is None:
+            return fit(rows, labels)
+        rest, held = split
+        scores[held] = score_rows(fit(rows.take(rest), labels[rest]), rows.take(held))
+        return None
+
+    def run_aside(one: slice) -> tuple[Scorer | None, list[str]]:
+        with gathering_notes() as notes:  # another thread's notes would miss the caller's list
+            return without_progress(run, splits[one.start]), notes
+
+    if in_any_order and rows.X.size <= _MOST_CELLS_SIDE_BY_SIDE:
+        scorers, notes = zip(*map_blocks(run_aside, len(splits), 1), strict=True)
+        for text in dict.fromkeys(text for some in notes for text in some):
+            note(text)
+    else:
+        scorers = tuple(map(run, splits))
+    return scorers[0], shared_by_copies(rows.X, scores)
 
 
 def shared_by_copies(X: Floats, scores: Floats) -> Floats:

@@ -192,8 +192,8 @@ class KDAC(Detector):
 
 
 def _refuse_if_too_large(n_rows: int) -> None:
-    if (needed := views.MATRICES * 8 * n_rows**2) > _MOST_BYTES:
-        most = int((_MOST_BYTES / views.MATRICES / 8) ** 0.5)
+    if (needed := views.BYTES_PER_PAIR * n_rows**2) > _MOST_BYTES:
+        most = int((_MOST_BYTES / views.BYTES_PER_PAIR) ** 0.5)
         raise InputError(
             f"KDAC would need about {needed / 2**30:,.1f} GB to find its views on {n_rows:,} rows; "
             f"set max_samples to {most:,} or fewer. Every row is still scored."

@@ -60,13 +60,14 @@ def _rows_below_a_valley(levels: Floats) -> int:
     below, emptiest = n_rows, 0.0
     if most < _FEWEST_PAST_A_VALLEY:
         return below
-    for above in np.unique(np.geomspace(_FEWEST_PAST_A_VALLEY, most, 100).astype(int)).tolist():
-        span, start = max(3, above // 12), n_rows - above - 1
-        width = levels[start + span] - levels[start]
-        if (
-            width <= 0.3 * (levels[int(0.9 * start)] - levels[start // 2])
-            or width / span <= emptiest
-        ):
+    aboves = np.unique(np.geomspace(_FEWEST_PAST_A_VALLEY, most, 100).astype(int))
+    spans, starts = np.maximum(3, aboves // 12), n_rows - aboves - 1
+    widths = levels[starts + spans] - levels[starts]
+    wide = widths > 0.3 * (levels[(0.9 * starts).astype(int)] - levels[starts // 2])
+    for span, start, width in zip(
+        *(part[wide].tolist() for part in (spans, starts, widths)), strict=True
+    ):
+        if width / span <= emptiest:
             continue
         usual = np.median(levels[start + 2 * span :] - levels[start + span : -span])
         if width > 2 * (1 + 6 / span) * usual:

@@ -15,7 +15,7 @@ from oddrow.kernels.gaussian import kernel_matrix
 from oddrow.kernels.kmeans import kmeans
 from oddrow.kernels.spread import or_one
 
-MATRICES = 6  # the most n x n arrays that are held at once
+BYTES_PER_PAIR = 24  # six n x n arrays of float32 are held at once
 _MOST_ROUNDS, _SETTLED_VIEW = 20, 1e-3
 _MOST_SPECTRAL_STEPS, _SETTLED_STEP = 10, 1e-4
 _MOST_CLIMBS, _LEAST_GAIN = 15, 1e-4
