@@ -128,7 +128,14 @@ def test_a_cell_is_read_the_same_alone_and_among_others():
     text = ["".join(RNG.choice(bits, RNG.integers(1, 4))) for _ in range(60)]
     days = ["1/2/2026", "25.03.26", "3/25/2026", "2026-03-25", "45000", ""]
     clocks = ["", " 1:05", "T12:03:59.25Z", "12:03:59,5", " 25:00", " 1.02.03 pm", " x"]
-    text += [day + clock for day in days for clock in clocks] + [None, "NA", "inf", "1,234"]
+    text += [day + clock for day in days for clock in clocks] + [
+        None,
+        "NA",
+        "inf",
+        "1,234",
+        "MAR",
+        "01",
+    ]
     frame = pl.DataFrame({"x": text})
     readers = [Number("x", comma).read for comma in (False, True)]
     readers += [Category("x", ["1", "mar", ""], ["1", "Mar", ""]).read]

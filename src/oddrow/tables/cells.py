@@ -48,6 +48,18 @@ def category_keys(text: pl.Series) -> pl.Series:
     return keys.replace(GAP_WORDS, GAP)
 
 
+def category_key(cell: str) -> str:
+    """The same for one cell, and at once for a plain word or number."""
+    if re.fullmatch(r"[A-Za-z1-9](?:[\w -]*\w)?", cell, re.ASCII) and cell.lower() not in GAP_WORDS:
+        return cell.lower()
+    return _unusual_key(cell)
+
+
+@lru_cache(4096)
+def _unusual_key(cell: str) -> str:
+    return str(category_keys(pl.Series([cell]))[0])
+
+
 def without_words(column: pl.Series, words: list[str]) -> pl.Series:
     """With a gap in place of each cell that is one of these words."""
     if not words or column.dtype.is_temporal():

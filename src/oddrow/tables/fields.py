@@ -104,26 +104,24 @@ class Category:
     def read(self, frame: pl.DataFrame) -> Ints:
         text = cells.as_text(frame.get_column(self.name))
         if len(text) <= cells.FEW:
-            codes = [self._as_spelt.get(cell or cells.GAP) for cell in text.to_list()]
-            if None not in codes:
-                return np.array(codes, np.int64)
-        spellings = text.fill_null(cells.GAP)
-        return cells.by_spelling(spellings, self._codes).astype(np.int64)
+            keys = [cells.category_key(cell or cells.GAP) for cell in text.to_list()]
+            return np.array(self._codes(keys), np.int64)
 
-    @cached_property
-    def _as_spelt(self) -> dict[str, int]:
-        spellings = pl.Series([cells.GAP, *self.spellings])
-        return dict(zip(spellings, self._codes(spellings), strict=True))
+        def read_all(spellings: pl.Series) -> pl.Series:
+            return pl.Series(self._codes(cells.category_keys(spellings).to_list()))
+
+        return cells.by_spelling(text.fill_null(cells.GAP), read_all).astype(np.int64)
+
+    def _codes(self, keys: list[str]) -> list[int]:
+        return [self._by_key.get(key, len(self.keys)) for key in keys]
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
-        # The rule for keys has grown, and a model file may have been saved before it did.
+        # A model file may hold keys with a final period, which keys now lose.
         keys = cells.category_keys(pl.Series(self.keys, dtype=pl.String)).to_list()
-        return {key: code for code, key in reversed(list(enumerate(keys)))}
-
-    def _codes(self, spellings: pl.Series) -> pl.Series:
-        keys = cells.category_keys(cells.without_words(spellings, self.gap_words)).to_list()
-        return pl.Series([self._by_key.get(key, len(self.keys)) for key in keys], dtype=pl.Int64)
+        codes = {key: code for code, key in reversed(list(enumerate(keys)))}
+        gap = codes.get(cells.GAP, len(keys))
+        return codes | dict.fromkeys(map(cells.category_key, self.gap_words), gap)
 
 
 @dataclass(frozen=True)
