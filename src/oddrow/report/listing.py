@@ -97,7 +97,6 @@ def _to_read(text: pl.DataFrame) -> pl.DataFrame:
 
 def _csv_lines(text: pl.DataFrame) -> list[str]:
     lines: list[str] = []
-    writer = csv.writer(SimpleNamespace(write=lines.append))
-    writer.writerow(write._inert(pl.Series(text.columns)))
-    writer.writerows(pl.DataFrame([write._inert(column) for column in text]).iter_rows())
+    writer, inert = csv.writer(SimpleNamespace(write=lines.append)), write.inert(text)
+    writer.writerows([inert.columns, *inert.iter_rows()])
     return lines

@@ -85,7 +85,7 @@ function levelBars({ levels }, { value, count }) {
       shape("text", { class: kind, x: start + width + 5, y: y + 10 }, tally),
     ];
   });
-  const description = bars.map(([name, size]) => `${name}: ${size} rows`).join("; ");
+  const description = `Rows with each value: ${bars.map((bar) => bar.join(", ")).join("; ")}`;
   return picture(6 + 17 * bars.length, description, shapes);
 }
 

@@ -3,7 +3,8 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const body = byId("rows").tBodies[0];
-const detail = byId("detail");
+// On a narrow screen the panel moves among the rows, and leaves the page with them for a moment.
+const [detail, heading, drivers, chartKey, cells] = ["detail", "chosen", "drivers", "key", "cells"].map(byId);
 const narrow = matchMedia("(max-width: 1000px)");
 const marks = new Marks(data.key, () => {
   byId("kept").textContent = "This browser does not keep marks: download them before you leave.";
@@ -102,15 +103,15 @@ function choose(row) {
   detail.hidden = !row;
   if (!row) return;
   setCurrent(row, true);
-  byId("chosen").textContent = `Row ${row.number.toLocaleString("en")} against the others`;
-  byId("drivers").replaceChildren(
+  heading.textContent = `Row ${row.number.toLocaleString("en")} against the others`;
+  drivers.replaceChildren(
     ...row.why.flatMap((text, place) => {
       const driver = data.drivers[row.place][place];
       return [element("p", text), ...(driver ? [chart(data.spreads[driver.column], driver)] : [])];
     }),
   );
-  byId("key").hidden = !byId("drivers").querySelector(".usual");
-  byId("cells").replaceChildren(
+  chartKey.hidden = !drivers.querySelector(".usual");
+  cells.replaceChildren(
     ...data.names.flatMap((name, place) => [element("dt", name), element("dd", row.cells[place])]),
   );
   if (narrow.matches) {
