@@ -156,8 +156,10 @@ def test_a_chosen_row_is_drawn_and_shared_reasons_filter(page, claims, tmp_path)
     page.set_viewport_size({"width": 360, "height": 700})
     show(page, result, tmp_path / "report.html")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.get_by_role("button", name="currency has an unusual value").click()
+    page.get_by_role("button", name="currency has a rare value").click()
     assert row_numbers(page) == [claims["currency"].index_of("XTS") + 1]
+    assert not page.locator("#detail").is_visible()
+    page.locator("td.why").click()
     assert "XTS, 1" in page.locator("#drivers svg").first.get_attribute("aria-label")
     page.get_by_label("Show").select_option("flagged")
     assert row_numbers(page) == result.top["oddrow_row"].to_list()

@@ -49,6 +49,12 @@ def as_svg(draw: Callable[[Axes], None], name: str) -> str:
     return f'<svg {box} aria-hidden="true">' + re.sub(r"\n *", "", body)
 
 
+def make_tall(axes: Axes) -> None:
+    assert isinstance(axes.figure, Figure)
+    axes.figure.set_figheight(4.6)
+    axes.figure.subplots_adjust(left=0.16, bottom=0.105, top=0.93)
+
+
 def name_axes(axes: Axes, across: str, up: str) -> None:
     axes.set_xlabel(across, color=INK, **AS_TYPED)
     axes.set_ylabel(up, color=INK, **AS_TYPED)

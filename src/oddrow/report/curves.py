@@ -24,9 +24,6 @@ def scores(contents: Contents, axes: Axes) -> None:
     axes.stairs(counts, below, fill=True, color=canvas.GREY, label="Not flagged")
     axes.stairs(counts, above, fill=True, color=canvas.ORANGE, label="Flagged")
     axes.axvline(cut, color=canvas.INK, ls="--", lw=1.2, label=f"Cut at {show_score(cut)}")
-    if (highest := contents.listed[SCORE].to_numpy().max(initial=cut)) > edges[-1]:
-        place, text = (edges[-1], max(counts[-1], 1)), f"and up to\n{show_score(highest)}"
-        axes.annotate(text, place, (0, 4), textcoords="offset points", ha="right", fontsize=9)
     axes.set_ylim(0.6, 1.5 * max(counts.max(), 7))
     axes.set_yscale("log")
     axes.yaxis.set_major_locator(LogLocator(numticks=10))
@@ -34,7 +31,10 @@ def scores(contents: Contents, axes: Axes) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
     axes.grid(axis="y", color=canvas.FAINT)
-    canvas.name_axes(axes, "Score (higher is odder)", "Rows")
+    highest = contents.listed[SCORE].to_numpy().max(initial=cut)
+    runs_on = highest > edges[-1] + 3 * (edges[-1] - edges[-2])
+    beyond = f"the last bar runs on to {show_score(highest)}" if runs_on else "higher is odder"
+    canvas.name_axes(axes, f"Score ({beyond})", "Rows")
     canvas.add_key(axes)
 
 
@@ -89,6 +89,7 @@ def sites(survey: Survey, axes: Axes) -> None:
     searched, found = np.r_[0, survey.area_searched], np.r_[0, survey.sites_found]
     axes.plot(searched, found, color=canvas.BLUE, lw=2, label="Highest scores first")
     _shares(axes, [0, 1], "Area searched", "Known sites found")
+    canvas.make_tall(axes)
 
 
 def _shares(axes: Axes, chance: list[float], across: str, up: str) -> None:

@@ -11,12 +11,14 @@ from oddrow.kernels.arrays import Floats, Ints
 from oddrow.report.contents import Contents
 from oddrow.report.text import legible
 from oddrow.tables.added import ROW, SCORE
-from oddrow.tables.fields import DatePart, Number
+from oddrow.tables.chemistry import Assay
+from oddrow.tables.fields import DateGap, DatePart, Number
 from oddrow.tables.plan import Plan
 
 _BINS, _LEVELS_SHOWN, _LONGEST_LEVEL = 30, 4, 30
 _MOST_COLUMNS = 300
 _TAIL = 0.005
+_ORDINARY = "raises the score", "does not fit the rest of the row"  # as reasons word it
 
 
 class Spreads:
@@ -28,7 +30,7 @@ class Spreads:
         plan, usual = contents.model.plan_, contents.model.inputs_.usual
         frame = plan.matched(contents.sample.drop(ROW, SCORE))
         columns = {
-            field.name: _histogram(field.read(frame))
+            field.name: _histogram(_amounts(field, frame))
             for field in plan.numbers
             if field.name in wanted
         }
@@ -52,7 +54,12 @@ class Spreads:
         if not self.columns[place] or isinstance(reason.usual, str):
             return None
         number = reason.value if isinstance(reason.value, float) else None
-        return {"column": place, "value": number, "usual": reason.usual}
+        return {
+            "column": place,
+            "value": number,
+            "usual": reason.usual,
+            "expected": reason.expected,
+        }
 
 
 def ranks(plan: Plan, cells: pl.DataFrame) -> dict[int, list[int | None]]:
@@ -66,6 +73,11 @@ def ranks(plan: Plan, cells: pl.DataFrame) -> dict[int, list[int | None]]:
             values = np.nan_to_num(readers[name](cells), nan=np.nan, posinf=np.nan)
             found[place] = pl.Series(values, nan_to_null=True).rank("dense").to_list()
     return found
+
+
+def _amounts(field: Number | DateGap, frame: pl.DataFrame) -> Floats:
+    values = field.read(frame)
+    return np.abs(values[values != 0]) if isinstance(field, Assay) else values  # or their limits
 
 
 def _histogram(values: Floats) -> dict[str, Any]:
@@ -91,14 +103,20 @@ def shared_reason(why: Explanation) -> str:
     if not why.reasons:
         return "no one column stands out"
     reason = why.reasons[0]
-    if reason.value in (None, "missing"):
-        how = "is missing"
-    elif isinstance(reason.usual, str):
-        how = "has an unusual value"
-    elif isinstance(reason.value, str):
-        how = "is not a number"
-    elif reason.usual[0] <= reason.value <= reason.usual[1]:
-        how = "is odd beside the rest of the row"
-    else:
-        how = "is high" if reason.value > reason.usual[1] else "is low"
-    return f"{legible(reason.column)} {how}"
+    return f"{legible(reason.column)} {_how_odd(reason)}"
+
+
+def _how_odd(reason: Reason) -> str:
+    if reason.value is None or reason.value == "missing":
+        return "is missing"
+    if isinstance(reason.usual, str):
+        return _ordinary(reason) or "has a rare value"
+    if isinstance(reason.value, str):
+        return "is not a number" if "not a number" in reason.text else "is past a detection limit"
+    if reason.expected is not None:
+        return f"is {'high' if reason.value > reason.expected else 'low'} for its row"
+    return _ordinary(reason) or ("is high" if reason.value > reason.usual[1] else "is low")
+
+
+def _ordinary(reason: Reason) -> str | None:
+    return next((phrase for phrase in _ORDINARY if phrase in reason.text), None)

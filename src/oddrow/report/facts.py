@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from oddrow.detectors.thresholds import p_values
 from oddrow.report import drivers
 from oddrow.report.contents import Contents, Judged, Survey
 from oddrow.report.listing import Listing
@@ -25,7 +26,8 @@ def facts(contents: Contents, most_rows: int) -> dict[str, Any]:
         "groups": dict(Counter(r["group"] for r in rows if r["flag"]).most_common(_MOST_GROUPS)),
         "within": contents.model.plan_.within,
         "readings": _readings(summary["columns"]),
-        "confusion": contents.judged and _confusion(contents.judged, summary["threshold"]),
+        "confusion": contents.judged and _confusion(contents, contents.judged),
+        "by_sites": contents.survey is not None and len(contents.survey.sites) > 0,
         "search": contents.survey and _search(contents.survey),
         "data": _for_script(contents, listing),
     }
@@ -79,8 +81,11 @@ def _readings(columns: list[dict[str, Any]]) -> dict[str, dict[str, list[str]]]:
     return readings
 
 
-def _confusion(judged: Judged, threshold: float) -> dict[str, int]:
-    kinds = 2 * judged.truth.astype(np.int64) + (judged.scores > threshold)
+def _confusion(contents: Contents, judged: Judged) -> dict[str, int]:
+    cut = np.array([contents.summary["threshold"]])
+    if "split" in contents.summary.get("quality", {}):  # several fits, scored by their p-values
+        cut = 1 - p_values(contents.model.training_.ordered_normal, cut)
+    kinds = 2 * judged.truth.astype(np.int64) + (judged.scores > cut)
     counts = map(round, np.bincount(kinds, judged.weights, 4).tolist())
     return dict(zip(("passed", "false_alarms", "missed", "found"), counts, strict=True))
 
@@ -89,4 +94,4 @@ def _search(survey: Survey) -> dict[str, Any] | None:
     if not len(survey.area_searched):
         return None
     found = np.interp(_AREA_QUOTED, survey.area_searched, survey.sites_found)
-    return {"area": _AREA_QUOTED, "found": found, "radius": survey.radius_km}
+    return {"area": _AREA_QUOTED, "found": found}

@@ -17,7 +17,7 @@ from oddrow.tables.encode import Rows
 
 _MOST_FLAGGED, _MOST_OTHERS, _MOST_IN_A_VIEW, _MOST_ON_A_MAP = 300, 1500, 500, 3000
 _MOST_CELLS, _MOST_COLUMNS = 300_000, 200
-_RANKS_SHOWN = 5
+_RANKS_SHOWN, _LONGEST_LABEL = 5, 32
 _CLUSTERS = (("o", canvas.SKY), ("s", canvas.GREY), ("D", canvas.GREEN), ("P", canvas.PINK))
 
 
@@ -49,7 +49,9 @@ class Points:
         weights = np.bincount(np.minimum(owners, len(fields)), direction**2)
         names = [*(field.name for field in fields), "rare values"]
         heaviest = [i for i in np.argsort(-weights)[:2] if weights[i] > 0.25 * weights.max()]
-        return "Mostly " + " and ".join(legible(names[i], 18) for i in heaviest) if heaviest else ""
+        both = " and ".join(names[i] for i in heaviest)
+        label = both if len(both) <= _LONGEST_LABEL else names[heaviest[0]]
+        return label and f"Mostly {legible(label, _LONGEST_LABEL)}"
 
 
 def rows(points: Points, axes: Axes) -> None:
@@ -58,7 +60,8 @@ def rows(points: Points, axes: Axes) -> None:
     plane = _plane(Z, flagged)
     places = Z @ plane
     _dots(axes, places[~flagged], "o", canvas.GREY, 3.5, "Not flagged")
-    _mark_flagged(axes, places[: flagged.sum()], flagged[flagged], "Flagged")
+    some = f" (top {flagged.sum()})" if flagged.sum() < points.contents.summary["flagged"] else ""
+    _mark_flagged(axes, places[: flagged.sum()], flagged[flagged], f"Flagged{some}")
     _name_plane(axes, points, plane)
 
 
@@ -114,12 +117,12 @@ def ground(contents: Contents, survey: Survey, axes: Axes) -> None:
     samples = samples[sample_rows(len(samples), _MOST_ON_A_MAP)]
     high = samples[:, 2] > np.quantile(contents.sample[SCORE].to_numpy(), 0.9)
     _dots(axes, samples[~high, :2], "o", canvas.GREY, 2.5, None)
-    _dots(axes, samples[high, :2], "o", canvas.BLUE, 4.5, "Top 10% of scores")
+    _dots(axes, samples[high, :2], "o", canvas.BLUE, 4, "Top 10% of scores")
     flagged = (contents.listed[FLAG] == 1).to_numpy()
     _mark_flagged(axes, survey.listed, flagged & np.isfinite(survey.listed).all(axis=1), "Flagged")
     if len(survey.sites):
         sites = survey.sites[sample_rows(len(survey.sites), _MOST_OTHERS)]
-        axes.plot(*sites.T, "s", ms=7, mfc="none", mec=canvas.INK, mew=1, label="Known site")
+        axes.plot(*sites.T, "s", ms=5, mfc="none", mec=canvas.INK, mew=0.8, label="Known site")
     north = np.clip(np.mean(axes.get_ylim()), -85, 85) if survey.in_degrees else 0
     axes.set_aspect(1 / np.cos(np.radians(north)), "datalim")
     for axis in (axes.xaxis, axes.yaxis):
@@ -127,9 +130,9 @@ def ground(contents: Contents, survey: Survey, axes: Axes) -> None:
             lambda at, _: f"{at:.7g}\u00b0" if survey.in_degrees else f"{at / 1000:,.7g}"
         )
     unit = "" if survey.in_degrees else " (km)"
-    canvas.name_axes(axes, *(legible(name, 30) + unit for name in survey.columns))
+    canvas.name_axes(axes, *(legible(name, _LONGEST_LABEL) + unit for name in survey.columns))
     canvas.add_key(axes)
-    axes.figure.subplots_adjust(left=0.16)
+    canvas.make_tall(axes)
 
 
 def _dots(

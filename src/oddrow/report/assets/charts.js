@@ -1,12 +1,11 @@
 // Small charts of one row's value against its column. Text only ever enters as textContent.
 
 const WIDTH = 316;
-const shortNumber = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 function showNumber(value) {
   const size = Math.abs(value);
   if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return size >= 1000 ? Math.round(value).toLocaleString("en") : shortNumber.format(value);
+  return (value + 0).toLocaleString("en", { maximumSignificantDigits: size < 1e5 ? 5 : Math.ceil(Math.log10(size)) });
 }
 
 function shape(name, attributes, text = "") {
@@ -32,17 +31,27 @@ function caption(kind, x, y, text) {
   return shape("text", { class: kind, x: at, y, "text-anchor": anchor }, text);
 }
 
-function histogram({ log, from, to, counts }, { value, usual }) {
-  const [top, base, margin] = [18, 62, 6];
+// Up to four round numbers from one end to the other, on the chart's scale.
+function ticks(from, to, log) {
+  const power = 10 ** Math.floor(Math.log10((to - from) / 4));
+  const even = [1, 2, 5, 10].map((n) => n * power).find((size) => (to - from) / size <= 4);
+  const step = log ? Math.ceil(even) : even;
+  const first = Math.ceil(from / step);
+  return [0, 1, 2, 3].map((n) => (first + n) * step).filter((at) => at <= to);
+}
+
+const diamond = (x, y) => shape("path", { class: "expected", d: `M${x} ${y - 5}l5 5l-5 5l-5-5z` });
+
+function histogram({ log, from, to, counts }, { value, usual, expected }) {
+  const [top, base, key, margin] = [18, 62, 92, 6];
   const scaled = (number) => (log ? Math.log10(Math.max(number, 0)) : number);
   // A far value would squeeze the bars to nothing, so the axis breaks before it.
   const within = (number) => Math.min(Math.max(scaled(number), 2 * from - to), 2 * to - from);
-  const marked = [...usual, ...(value === null ? [] : [value])].map(within);
-  const [left, right] = [Math.min(from, ...marked), Math.max(to, ...marked)];
+  const marked = [...usual, value, expected].filter((number) => number !== null);
+  const [left, right] = [Math.min(from, ...marked.map(within)), Math.max(to, ...marked.map(within))];
   const x = (at) => margin + ((at - left) / (right - left)) * (WIDTH - 2 * margin);
 
-  const [low, high, own] = marked.map(x);
-  const range = `usual: ${[...new Set(usual.map(showNumber))].join(" to ")}${log ? " (log scale)" : ""}`;
+  const [low, high] = usual.map(within).map(x);
   const step = (x(to) - x(from)) / counts.length;
   const tallest = Math.max(...counts, 1);
   const shapes = [
@@ -52,21 +61,32 @@ function histogram({ log, from, to, counts }, { value, usual }) {
       return box("others", x(from) + bin * step, base - height, 0.85 * step, height);
     }),
     box("others", 0, base, WIDTH, 1),
-    box("", low - 1, base + 1, high - low + 2, 2),
-    caption("", (low + high) / 2, base + 15, range),
+    ...ticks(Math.max(left, from - (to - from) / 2), Math.min(right, to + (to - from) / 2), log).flatMap((at) => [
+      box("others", x(at) - 0.5, base, 1, 4),
+      caption("", x(at), base + 14, showNumber(log ? 10 ** at : at)),
+    ]),
+    box("usual", 1, key - 9, 14, 10),
+    shape("text", { x: 20, y: key }, "usual range"),
   ];
-  if (value === null) return picture(80, range, shapes);
-  if (within(value) !== scaled(value)) {
-    const at = own + (scaled(value) > to ? -26 : 26);
-    shapes.push(box("gap", at - 5, base - 1, 10, 3), caption("", at, base + 4, "//"));
+  for (const side of new Set(marked.map((number) => Math.sign(scaled(number) - within(number))))) {
+    const at = side > 0 ? WIDTH - 26 : 26;
+    if (side) shapes.push(box("gap", at - 5, base - 1, 10, 3), caption("", at, base + 4, "//"));
   }
-  const label = `this row: ${showNumber(value)}`;
-  shapes.push(
-    box("own", own - 1, top, 2, base - top),
-    shape("path", { class: "own", d: `M${own - 5} ${top - 2}h10l-5 8z` }),
-    caption("own", own, 11, label),
-  );
-  return picture(80, `${label}; ${range}`, shapes);
+  const said = [`usual range: ${usual.map(showNumber).join(" to ")}`];
+  if (value !== null) {
+    const own = x(within(value));
+    said.push(`this row: ${showNumber(value)}`);
+    shapes.push(
+      box("own", own - 1, top, 2, base - top),
+      shape("path", { class: "own", d: `M${own - 5} ${top - 2}h10l-5 8z` }),
+      caption("own", own, 11, said[1]),
+    );
+  }
+  if (expected !== null) {
+    const label = shape("text", { x: 126, y: key }, "what the row suggests");
+    shapes.push(diamond(x(within(expected)), base - 6), diamond(116, key - 4), label);
+  }
+  return picture(96, said.join("; "), shapes);
 }
 
 function levelBars({ levels }, { value, count }) {

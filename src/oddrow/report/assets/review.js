@@ -26,6 +26,7 @@ const inline = Object.assign(document.createElement("tr"), { id: "inline" });
 inline.insertCell().colSpan = 6;
 let visible = rows;
 let chosen = null;
+let unfolded = false; // on a narrow screen, whether the panel lies open under the chosen row
 let order = { by: "rank", falling: false };
 
 // Searching and sorting
@@ -114,13 +115,9 @@ function choose(row) {
   cells.replaceChildren(
     ...data.names.flatMap((name, place) => [element("dt", name), element("dd", row.cells[place])]),
   );
-  if (narrow.matches) {
-    inline.cells[0].append(detail);
-    row.line.after(inline);
-  } else {
-    inline.remove();
-    byId("beside").append(detail);
-  }
+  (narrow.matches ? inline.cells[0] : byId("beside")).append(detail);
+  if (narrow.matches && unfolded) row.line.after(inline);
+  else inline.remove();
 }
 
 function move(steps) {
@@ -168,6 +165,7 @@ document.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && event.target === byId("search")) move(0);
     return;
   }
+  if (event.key === "Enter" && event.target === chosen.line) chosen.line.click();
   const arrow = event.target.closest("[data-row]") && { ArrowDown: "j", ArrowUp: "k" }[event.key];
   const key = arrow || event.key.toLowerCase();
   if (!Object.hasOwn(KEYS, key)) return;
@@ -179,11 +177,13 @@ for (const row of rows) {
   setCurrent(row, false);
   for (const button of row.buttons) button.ariaLabel = `${button.textContent}, row ${row.number}`;
   row.line.addEventListener("click", ({ target }) => {
+    const isVerdict = row.buttons.includes(target);
+    if (!isVerdict) unfolded = row !== chosen || !unfolded;
     // Moving an inline panel must not pull the row away from under the pointer.
     const before = row.line.getBoundingClientRect().top;
     choose(row);
     byId("list").scrollTop += row.line.getBoundingClientRect().top - before;
-    if (row.buttons.includes(target)) mark(marks.of(row.number) === target.value ? "" : target.value);
+    if (isVerdict) mark(marks.of(row.number) === target.value ? "" : target.value);
   });
 }
 
