@@ -93,7 +93,7 @@ def test_plots_are_figures_and_a_wrong_name_lists_them(labelled):
 
 
 def test_a_name_is_no_formula_in_a_plot():
-    table = pl.DataFrame(gaussian(50, 2, 0), [r"$\oops$", "$x^$"])
+    table = pl.DataFrame(gaussian(50, 2, 0), [r"$\oops$", "^.*$"])
     result = oddrow.scan(table, method="knn")
     assert result.plot("rows")._repr_png_()
     assert re.search(r"<text[^>]*>Mostly[^<]*\$\\oops\$", page(result.contents))

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 from dataclasses import dataclass
+from itertools import chain
 from types import SimpleNamespace
 
 import numpy as np
@@ -96,7 +97,10 @@ def _to_read(text: pl.DataFrame) -> pl.DataFrame:
 
 
 def _csv_lines(text: pl.DataFrame) -> list[str]:
+    """The header, then each row. Escaping costs by the column, so all cells go through as one."""
+    cells = pl.Series("cell", chain(text.columns, *text.iter_rows()), pl.String)
+    inert = write.inert(cells.to_frame()).to_series().to_list()
     lines: list[str] = []
-    writer, inert = csv.writer(SimpleNamespace(write=lines.append)), write.inert(text)
-    writer.writerows([inert.columns, *inert.iter_rows()])
+    rows = (inert[start : start + text.width] for start in range(0, len(inert), text.width))
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
     return lines

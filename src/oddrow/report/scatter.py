@@ -12,7 +12,7 @@ from oddrow.kernels.spread import mean_deviation, squashed, standardised, tamed
 from oddrow.report import canvas
 from oddrow.report.contents import Contents, Survey
 from oddrow.report.text import legible
-from oddrow.tables.added import FLAG, ROW, SCORE
+from oddrow.tables.added import ADDED_COLUMNS, FLAG, ROW, SCORE
 from oddrow.tables.encode import Rows
 
 _MOST_FLAGGED, _MOST_OTHERS, _MOST_IN_A_VIEW, _MOST_ON_A_MAP = 300, 1500, 500, 3000
@@ -33,7 +33,7 @@ class Points:
         others = self.contents.sample.filter(pl.col(SCORE) <= self.contents.summary["threshold"])
         most = min(_MOST_OTHERS, max(100, _MOST_CELLS // others.width))
         others = others[sample_rows(others.height, most)].drop(ROW, SCORE)
-        frames = [self.flagged.select(others.columns), others]
+        frames = [self.flagged.drop(ROW, *ADDED_COLUMNS), others]
         return self.model._rows(pl.concat(frames, how="vertical_relaxed"))
 
     @property

@@ -9,6 +9,8 @@ LONGEST_NAME = 60
 
 def legible(text: str, longest: int = LONGEST_NAME) -> str:
     """With control characters spelt out, and no longer than `longest`."""
+    if len(text) <= longest and text.isprintable():
+        return text
     text = _UNSEEN.sub(lambda unseen: ascii(unseen[0])[1:-1], text[: longest + 1])
     return text if len(text) <= longest else text[: longest - 1] + "\u2026"
 
