@@ -117,6 +117,9 @@ def test_a_survey_has_a_map_and_a_search(tmp_path):
     assert np.allclose(line(result.plot("map"), "Known site").T, places[:6])
     assert np.allclose(line(result.plot("map"), "Flagged").T, places[result.top["oddrow_row"] - 1])
     assert "finds 100% of the known sites" in words(page(result.contents))
+    learnt = words(page(quietly(oddrow.scan, table, top=12, **options).contents))
+    caught = re.search(r"has not seen, the flags catch (\d+) of the", learnt)
+    assert int(caught[1]) >= 5
 
 
 def test_a_scoring_tells_of_drift(table, labelled):
