@@ -54,12 +54,9 @@ class Spreads:
         if not self.columns[place] or isinstance(reason.usual, str):
             return None
         number = reason.value if isinstance(reason.value, float) else None
-        return {
-            "column": place,
-            "value": number,
-            "usual": reason.usual,
-            "expected": reason.expected,
-        }
+        marks = {"value": number, "usual": reason.usual, "expected": reason.expected}
+        finite = np.isfinite([number or 0, reason.expected or 0, *reason.usual]).all()
+        return {"column": place} | marks if finite else None  # JSON has no infinity
 
 
 def ranks(plan: Plan, cells: pl.DataFrame) -> dict[int, list[int | None]]:

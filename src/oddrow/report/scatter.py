@@ -34,7 +34,7 @@ class Points:
         most = min(_MOST_OTHERS, max(100, _MOST_CELLS // others.width))
         others = others[sample_rows(others.height, most)].drop(ROW, SCORE)
         frames = [self.flagged.drop(ROW, *ADDED_COLUMNS), others]
-        return self.model._rows(pl.concat(frames, how="vertical_relaxed"))
+        return self.model._rows(pl.concat(frames, how="diagonal_relaxed"))
 
     @property
     def is_flagged(self) -> Bools:

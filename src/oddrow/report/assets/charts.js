@@ -33,6 +33,10 @@ function caption(kind, x, y, text) {
 
 // Up to four round numbers from one end to the other, on the chart's scale.
 function ticks(from, to, log) {
+  if (log && to - from < 2) {
+    const decades = [0, 1, 2].map((n) => Math.floor(from) + n);
+    return decades.flatMap((at) => [at, at + Math.log10(3)]).filter((at) => from <= at && at <= to);
+  }
   const power = 10 ** Math.floor(Math.log10((to - from) / 4));
   const even = [1, 2, 5, 10].map((n) => n * power).find((size) => (to - from) / size <= 4);
   const step = log ? Math.ceil(even) : even;
