@@ -12,6 +12,19 @@ _MOST_COLUMNS_TO_WHITEN = 200
 _RIDGE = 0.003
 
 
+def whitening_of(Z: Floats, ridge: float) -> Floats:
+    """The matrix that removes the columns' correlations; empty if they are too few or too many."""
+    if not 1 < Z.shape[1] <= _MOST_COLUMNS_TO_WHITEN:
+        return np.empty((Z.shape[1], 0))
+    variances, axes = np.linalg.eigh(np.cov(Z.T))
+    variances = np.maximum(variances, 0) + ridge * (variances.mean() or 1)
+    return np.asarray(axes / np.sqrt(variances) @ axes.T)  # each result stays near its column
+
+
+def gappy_columns(rows: Rows) -> Ints:
+    return np.empty(0, np.int64) if rows.gaps is None else np.flatnonzero(rows.gaps.any(axis=0))
+
+
 @dataclass(frozen=True)
 class Clues:
     """In order: the squashed values and surprise, each category's record, each gap, the
@@ -23,17 +36,9 @@ class Clues:
 
     @classmethod
     def fit(cls, rows: Rows) -> "Clues":
-        Z = np.arcsinh(rows.X[:, :-1])
-        whitening = np.empty((Z.shape[1], 0))
-        if 1 < Z.shape[1] <= _MOST_COLUMNS_TO_WHITEN:
-            variances, axes = np.linalg.eigh(np.cov(Z.T))
-            variances = np.maximum(variances, 0) + _RIDGE * (variances.mean() or 1)
-            whitening = axes / np.sqrt(variances) @ axes.T  # each result stays near its column
-        gappy = (
-            np.empty(0, np.int64) if rows.gaps is None else np.flatnonzero(rows.gaps.any(axis=0))
-        )
+        whitening = whitening_of(np.arcsinh(rows.X[:, :-1]), _RIDGE)
         sizes = [] if rows.codes is None else rows.codes.max(axis=0) + 2
-        return cls([np.zeros(size) for size in sizes], gappy, whitening)
+        return cls([np.zeros(size) for size in sizes], gappy_columns(rows), whitening)
 
     def with_records(self, rows: Rows, others: Ints, anomalies: Ints) -> "Clues":
         """Learn each category value's record from these rows."""

@@ -4,12 +4,15 @@ import numpy as np
 
 from oddrow.auto.assembly import fit_ensemble
 from oddrow.auto.ensemble import Ensemble
+from oddrow.auto.reviewed import Reviewed, are_verdicts, fit_reviewed, may_be_verdicts
 from oddrow.auto.supervised import Supervised, fit_supervised
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.base import Detector, detector, generator
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import note
 from oddrow.tables.encode import Rows
+
+AutoScorer = Ensemble | Supervised | Reviewed
 
 
 @detector
@@ -23,12 +26,16 @@ class Auto(Detector):
     cost: float | None = None
     random_state: int | None = 0
 
-    scorer_type = Ensemble | Supervised
+    scorer_type = AutoScorer
     learns_from_labels = True
     takes_raw_tables = True
     stores_rows = True
 
-    def _fit(self, rows: Rows, labels: Floats) -> tuple[Ensemble | Supervised, Floats]:
+    def _fit(self, rows: Rows, labels: Floats) -> tuple[AutoScorer, Floats]:
+        if may_be_verdicts(labels):
+            blind = fit_ensemble(rows, np.full(len(labels), np.nan), generator(self.random_state))
+            if are_verdicts(labels, blind.ensemble.blend(blind.measures, rows.X[:, -1])):
+                return fit_reviewed(rows, labels, blind)
         rng = generator(self.random_state)
         base = fit_ensemble(rows, labels, rng)
         if (labels == 1).any():
@@ -39,13 +46,16 @@ class Auto(Detector):
         if self.cost is not None:
             checks.check_size("cost", self.cost)
 
-    def _bulk_cut(self, scorer: Ensemble | Supervised, ordered: Floats) -> float:
-        if isinstance(scorer, Ensemble):
-            return thresholds.bulk_cut(ordered, power=1)
-        return float(np.sinh(thresholds.bulk_cut(np.arcsinh(ordered), power=2)))
+    def _bulk_cut(self, scorer: AutoScorer, ordered: Floats) -> float:
+        if isinstance(scorer, Supervised):
+            return float(np.sinh(thresholds.bulk_cut(np.arcsinh(ordered), power=2)))
+        cut = thresholds.bulk_cut(ordered, power=1)
+        return float(np.clip(cut, *scorer.cut_range)) if isinstance(scorer, Reviewed) else cut
 
     def _cut_from_labels(self) -> tuple[float, str] | None:
         self._check_parameters()
+        if isinstance(self.scorer_, Reviewed):  # verdicts are no fair sample
+            return None
         cut = self.training_.best_cut(self.cost)
         aim = (
             "the best F1" if self.cost is None else f"the least cost, at {self.cost:g} for a miss,"

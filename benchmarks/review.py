@@ -1,0 +1,84 @@
+"""A simulated review: how many true anomalies turn up in five rounds of ten verdicts.
+
+python benchmarks/review.py ADBENCH_FOLDER [--without-peer]
+
+Each round, the top rows that have no verdict get their true one, and the model learns again.
+The peer is coniferest's PineForest at its defaults. It keeps its trees from round to round, as
+in coniferest's own session.
+"""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from protocol import SEEDS, load
+
+import oddrow
+
+ROUNDS, VERDICTS_A_ROUND = 5, 10
+FEWEST_ANOMALIES = 100
+
+
+def reading_down(X, seed):
+    scores = oddrow.Auto(random_state=seed).fit(X).decision_scores_
+    return lambda labels: scores
+
+
+def auto(X, seed):
+    return lambda labels: oddrow.Auto(random_state=seed).fit(X, labels).decision_scores_
+
+
+def pine_forest(X, seed):
+    from coniferest.label import Label
+    from coniferest.pineforest import PineForest
+
+    forest = PineForest(random_seed=seed)
+
+    def rank(labels):
+        kinds = np.select([labels == 1, labels == 0], [Label.ANOMALY, Label.REGULAR], Label.UNKNOWN)
+        return -forest.fit(X, kinds).score_samples(X)
+
+    return rank
+
+
+def review(rank, truth, rounds=ROUNDS):
+    """The labels after the last round. `rank` maps the labels so far to the rows' scores."""
+    labels = np.full(len(truth), np.nan)
+    for _ in range(rounds):
+        order = np.argsort(-rank(labels), kind="stable")
+        queue = order[np.isnan(labels[order])][:VERDICTS_A_ROUND]
+        labels[queue] = truth[queue]
+    return labels
+
+
+def measure(folder, contenders):
+    records = []
+    for path in sorted(folder.glob("*.npz")):
+        for seed in SEEDS:
+            X, truth = load(path, np.random.default_rng(seed))
+            if truth.sum() >= FEWEST_ANOMALIES:
+                found = {n: np.nansum(review(new(X, seed), truth)) for n, new in contenders.items()}
+                records.append({"dataset": path.stem} | found)
+    return pl.DataFrame(records).group_by("dataset", maintain_order=True).mean()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--without-peer", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    peers = {} if options.without_peer else {"PineForest": pine_forest}
+    results = measure(options.folder, {"reading down": reading_down, "Auto": auto} | peers)
+    with pl.Config(tbl_rows=-1, float_precision=1, tbl_formatting="MARKDOWN"):
+        print(results)
+    print(f"Of {results.height * ROUNDS * VERDICTS_A_ROUND:,} rows reviewed, true anomalies:")
+    for name in results.columns[1:]:
+        total = results[name].sum()
+        print(f"  {name}: {total:.0f} ({total / results['reading down'].sum():.2f}x)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Auto learns from verdicts on the top of its own ranking."""
+
+import numpy as np
+import polars as pl
+import pytest
+from review import auto, reading_down, review
+from support import gaussian
+
+import oddrow
+from oddrow import Auto
+from oddrow.auto.reviewed import Reviewed
+
+
+def on_top(X, truth, count=10):
+    labels, top = np.full(len(X), np.nan), np.argsort(-Auto().fit(X).decision_scores_)[:count]
+    labels[top] = truth[top]
+    return labels
+
+
+def harmless_groups_on_top(n_columns=20):
+    X = gaussian(2000, n_columns, 0)
+    X[:50, 0] += 25
+    X[50:100, 1] -= 22
+    X[100:130, 2] += 8
+    return X, np.isin(np.arange(2000), range(100, 130))
+
+
+def test_a_review_finds_more_than_reading_down():
+    X, odd = harmless_groups_on_top()
+    plain, taught = (np.nansum(review(rank(X, 0), odd)) for rank in (reading_down, auto))
+    assert plain < 10
+    assert taught >= 20
+
+
+def test_normal_verdicts_alone_move_rows_like_them_down_and_flag_no_others():
+    X, odd = harmless_groups_on_top()
+    labels = np.where(np.isin(np.arange(2000), [0, 1, 2, 50, 51, 52]), 0, np.nan)
+    before, after = Auto().fit(X), Auto().fit(X, labels)
+    tops = [np.argsort(-model.decision_scores_)[:30] for model in (before, after)]
+    assert (tops[0] < 100).sum() > 25
+    assert (tops[1] < 100).sum() <= 3
+    assert np.median(after.decision_scores_[odd]) > np.quantile(after.decision_scores_[~odd], 0.9)
+    assert not after.labels_[130:].any()
+    gross = gaussian(17, 20, 1) + 30 * np.eye(20)[3:]
+    assert after.predict(gross).all()
+
+
+def test_a_verdict_carries_over_to_rows_with_the_same_rare_value_only():
+    currency = np.array(["EUR", "GBP"] * 1000, "U3")
+    currency[:8], currency[8:16] = "XTS", "XXX"
+    table = pl.DataFrame(gaussian(2000, 4, 0)).with_columns(currency=currency)
+    labels = np.full(2000, np.nan)
+    labels[[0, 1, 8, 9]] = 0, 0, 1, 1
+    flags = Auto().fit(table, labels).labels_
+    assert (flags[2:8].sum(), flags[10:16].sum()) == (0, 6)
+    assert flags[16:].mean() < 0.01
+
+
+@pytest.mark.parametrize(("share", "most"), [(0, 0.01), (0.3, 0.03)])
+def test_random_verdicts_on_noise_flag_little(share, most):
+    X = gaussian(3000, 8, 0)
+    labels = on_top(X, np.random.default_rng(0).random(3000) < share, 30)
+    assert Auto().fit(X, labels).labels_.mean() <= most
+
+
+def test_a_row_is_scored_without_its_own_verdict():
+    X, odd = harmless_groups_on_top(5)
+    labels = on_top(X, odd)
+    labels[[100, 101]] = 1
+    judged = np.flatnonzero(labels >= 0)[[0, -1]]
+    scores = Auto().fit(X, labels).decision_scores_
+    for row in judged:
+        without = np.where(np.arange(2000) == row, np.nan, labels)
+        assert Auto().fit(X, without).decision_scores_[row] == pytest.approx(scores[row])
+
+
+def test_a_fair_sample_of_labels_is_not_taken_for_verdicts():
+    X, odd = harmless_groups_on_top(5)
+    labels = np.where(np.arange(2000) % 10 == 0, odd, np.nan)
+    assert not isinstance(Auto().fit(X, labels).scorer_, Reviewed)
+
+
+@pytest.mark.parametrize("columns", [["column_0", "column_1", "shop"], ["shop"], ["column_1"]])
+def test_the_contract_holds_after_a_review(columns, tmp_path):
+    X = gaussian(440, 2, 0)
+    X[::11, 1] = np.nan
+    shops = np.random.default_rng(0).geometric(0.2, 440).astype(str)
+    table = pl.DataFrame(X).with_columns(shop="s" + pl.Series(shops)).select(columns)
+    table, new = table[:400], table[400:]
+    labels = on_top(table, np.arange(400) % 3 == 0)
+    model = Auto().fit(table, labels)
+    scores = model.decision_function(new)
+    assert isinstance(model.scorer_, Reviewed)
+    assert np.array_equal(scores, [model.decision_function(new[row])[0] for row in range(40)])
+    assert np.array_equal(scores, Auto(n_jobs=1).fit(table, labels).decision_function(new))
+    extreme = pl.DataFrame({"column_0": [1e200, None], "column_1": [-1e200, None], "shop": "new"})
+    assert np.isfinite(model.decision_function(extreme.select(columns))).all()
+    assert len(model.explain(new)) == 40
+    model.save(tmp_path / "m")
+    assert np.array_equal(scores, oddrow.load(tmp_path / "m").decision_function(new))
