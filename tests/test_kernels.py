@@ -49,7 +49,7 @@ def test_one_copy_of_a_row_is_left_out():
     index, inverse = NeighbourIndex.of(X)
     expected = [[0, 0, 1]] * 3 + [[1, 1, 1], [2, 3, 3]]
     assert index.query_own(3).by_row(3)[inverse].tolist() == expected
-    np.testing.assert_allclose(index.query_own(3).mean_distance(3)[inverse], np.mean(expected, 1))
+    np.testing.assert_allclose(index.query_own(3).mean_of_rows(3)[inverse], np.mean(expected, 1))
     assert index.query(X, 3, own=X).by_row(3).tolist() == expected
     assert index.query(X[4:] - 0.5, 1, own=X[4:]).by_row(1).tolist() == [[1.5]]
 

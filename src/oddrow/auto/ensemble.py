@@ -9,7 +9,7 @@ from oddrow.auto.relations import Relations
 from oddrow.auto.scaling import Scaling
 from oddrow.detectors.model import map_rows
 from oddrow.kernels.arrays import Floats
-from oddrow.kernels.distinct import distinct_rows
+from oddrow.kernels.distinct import find_copies
 from oddrow.kernels.forest import Forest
 from oddrow.kernels.linear import project
 from oddrow.kernels.spread import mean_deviation, squashed, tamed
@@ -50,12 +50,13 @@ def measure(views: list[View], rows: Rows) -> Floats:
 
 def own_measures(views: list[View], rows: Rows) -> Floats:
     """Measure each distinct training row once, leaving it out of its own neighbours."""
-    width = rows.X.shape[1]
-    joined, _, inverse = distinct_rows(
-        rows.X if rows.gaps is None else np.hstack([rows.X, rows.gaps])
-    )
-    X = joined[:, :width]
-    distinct = Rows(X, None if rows.gaps is None else joined[:, width:] > 0, own=X)
+    first, inverse = find_copies(rows.X)
+    if rows.gaps is not None:  # a value that was filled in can equal one that was given
+        gappy = np.flatnonzero(rows.gaps.any(axis=1))
+        patterns = np.zeros(len(inverse))
+        patterns[gappy] = 1 + find_copies(np.packbits(rows.gaps[gappy], axis=1).astype(float))[1]
+        first, inverse = find_copies(np.column_stack([inverse, patterns]))
+    distinct = Rows(rows.X, rows.gaps, own=rows.X).take(first)
     return map_rows(lambda some: measure(views, some), distinct)[inverse]
 
 

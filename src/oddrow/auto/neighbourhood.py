@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats
+from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.linear import project, squared_lengths, weighted_means
 from oddrow.kernels.neighbours import NeighbourIndex, Neighbours
 from oddrow.tables.encode import Rows
@@ -26,7 +26,7 @@ class Remoteness:
         return cls(NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 2)))
 
     def measure(self, rows: Rows) -> list[Floats]:
-        return [self.index.query(rows.X, self.k, rows.own).mean_distance(self.k)]
+        return [self.index.query(rows.X, self.k, rows.own).mean_of_rows(self.k)]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class LocalRemoteness:
     sparseness: Floats  # of each point, among distinct points
     floor: float  # keeps the ratio finite among copies
 
+    def __post_init__(self) -> None:
+        require(self.sparseness.shape == self.index.counts.shape, "sparseness")
+
     @classmethod
     def fit(cls, Z: Floats, k: int) -> "LocalRemoteness":
         index, k = NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 3))
@@ -45,15 +48,15 @@ class LocalRemoteness:
 
     @classmethod
     def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalRemoteness":
-        sparseness = own_neighbours.mean(own_neighbours.distances, most_copies=1)
+        sparseness = own_neighbours.mean_distance(most_copies=1)
         return cls(index, k, sparseness, 0.02 * (float(np.median(sparseness)) or 1.0))
 
     def measure(self, rows: Rows) -> list[Floats]:
         return [self.ratio(self.index.query(rows.X, self.k, rows.own))]
 
     def ratio(self, neighbours: Neighbours) -> Floats:
-        distance = neighbours.mean_distance(self.k)
-        around = neighbours.mean(self.sparseness.take(neighbours.indices), most_copies=1)
+        distance = neighbours.mean_of_rows(self.k)
+        around = neighbours.mean(self.sparseness, most_copies=1)
         return np.asarray((distance + self.floor) / (around + self.floor))
 
 

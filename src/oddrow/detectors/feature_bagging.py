@@ -10,6 +10,7 @@ from oddrow.detectors.base import Detector, detector, generator
 from oddrow.detectors.lof import LocalOutlierFactor
 from oddrow.detectors.model import bounded, score_rows
 from oddrow.kernels.arrays import Floats, Ints, require, sample_rows
+from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
 from oddrow.tables.encode import Rows
 
@@ -69,10 +70,13 @@ class FeatureBagging(Detector):
         sample = sample_rows(n_rows, _MOST_ROWS, int(rng.integers(2**31)))
         sizes = rng.integers(max(1, n_columns // 2), max(2, n_columns), self.n_estimators)
         subsets = [np.sort(rng.choice(n_columns, size, replace=False)) for size in sizes]
-        fits = []
-        for number, columns in enumerate(subsets, 1):
-            progress(f"Fitting subset {number} of {len(subsets)}")
-            fits.append(LocalOutlierFactor.fit(rows.X[np.ix_(sample, columns)], self.n_neighbors))
+
+        def fit_subset(one: slice) -> tuple[LocalOutlierFactor, Floats]:
+            progress(f"Fitting subset {one.stop} of {len(subsets)}")
+            return LocalOutlierFactor.fit(X.take(subsets[one.start], axis=1), self.n_neighbors)
+
+        X = rows.X[sample]
+        fits = map_blocks(fit_subset, len(subsets), 1)
         scorer = BaggedFactors(subsets, [factor for factor, _ in fits], self.combination)
         scores = np.empty(n_rows)
         scores[sample] = scorer.combine([factors for _, factors in fits])

@@ -21,10 +21,10 @@ class NeighbourDistance:
         return self.summarise(self.index.query(rows.X, self.k, rows.own))
 
     def summarise(self, neighbours: Neighbours) -> Floats:
+        if self.method == "mean":
+            return neighbours.mean_of_rows(self.k)
         distances = neighbours.by_row(self.k)
-        if self.method == "largest":
-            return distances[:, -1]
-        return np.asarray((np.mean if self.method == "mean" else np.median)(distances, axis=1))
+        return distances[:, -1] if self.method == "largest" else np.median(distances, axis=1)
 
 
 @detector

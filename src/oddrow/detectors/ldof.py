@@ -27,7 +27,7 @@ class LocalDistanceFactor:
 
     def factor(self, neighbours: Neighbours) -> Floats:
         inner = np.maximum(inner_distances(self.index.points, neighbours), _SHORTEST)
-        return np.asarray(neighbours.mean(neighbours.distances) / inner)
+        return np.asarray(neighbours.mean_distance() / inner)
 
 
 @detector

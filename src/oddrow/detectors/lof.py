@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrow.detectors import checks
 from oddrow.detectors.base import Detector, detector
-from oddrow.kernels.arrays import Floats
+from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.neighbours import NeighbourIndex, Neighbours
 from oddrow.tables.encode import Rows
 
@@ -24,6 +24,9 @@ class LocalOutlierFactor:
     k_distance: Floats
     density: Floats
 
+    def __post_init__(self) -> None:
+        require(self.k_distance.shape == self.density.shape == self.index.counts.shape, "densities")
+
     @classmethod
     def fit(cls, X: Floats, k: int) -> tuple["LocalOutlierFactor", Floats]:
         index, inverse = NeighbourIndex.of(X)
@@ -35,20 +38,14 @@ class LocalOutlierFactor:
     @classmethod
     def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalOutlierFactor":
         k_distance = np.maximum(own_neighbours.distances[:, -1], _SHORTEST)
-        reach = np.maximum(_mean_reach(own_neighbours, k_distance), _SHORTEST)
+        reach = np.maximum(own_neighbours.mean_distance(least=k_distance), _SHORTEST)
         return cls(index, k, k_distance, 1 / reach)
 
     def score(self, rows: Rows) -> Floats:
         return self.factor(self.index.query(rows.X, self.k, rows.own))
 
     def factor(self, neighbours: Neighbours) -> Floats:
-        reach = _mean_reach(neighbours, self.k_distance)
-        return reach * neighbours.mean(self.density.take(neighbours.indices))
-
-
-def _mean_reach(neighbours: Neighbours, k_distance: Floats) -> Floats:
-    reach = k_distance.take(neighbours.indices)
-    return neighbours.mean(np.maximum(reach, neighbours.distances, out=reach))
+        return neighbours.mean_distance(least=self.k_distance) * neighbours.mean(self.density)
 
 
 @detector

@@ -4,8 +4,9 @@ import numpy as np
 
 from oddrow.kernels import doubles, lanes
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.doubles import add_squared_gap, as_doubles, splat
 from oddrow.kernels.jit import inlined_kernel
-from oddrow.kernels.products import PANEL, as_doubles, empty_panels
+from oddrow.kernels.products import PANEL, empty_panels
 
 TOGETHER = 4  # rows that share one pass over the centres
 
@@ -27,21 +28,15 @@ def set_centre(centre: Floats, number: int, panels: Floats) -> None:
 def measure(p: Floats, q: Floats, r: Floats, s: Floats, panels: Floats, out: Floats) -> None:
     for number in range(len(panels)):
         panel = panels[number]
-        a = b = c = d = doubles.splat(0.0)
+        a = b = c = d = splat(0.0)
         for i in range(len(p)):
             values = as_doubles(lanes.load(panel, i))
-            a, b = _add_square(values, p[i], a), _add_square(values, q[i], b)
-            c, d = _add_square(values, r[i], c), _add_square(values, s[i], d)
+            a, b = add_squared_gap(values, splat(p[i]), a), add_squared_gap(values, splat(q[i]), b)
+            c, d = add_squared_gap(values, splat(r[i]), c), add_squared_gap(values, splat(s[i]), d)
         doubles.store_some(out, 0, number * PANEL, a)
         doubles.store_some(out, 1, number * PANEL, b)
         doubles.store_some(out, 2, number * PANEL, c)
         doubles.store_some(out, 3, number * PANEL, d)
-
-
-@inlined_kernel
-def _add_square(values: Floats, value: float, total: Floats) -> Floats:
-    gap = doubles.subtract(values, doubles.splat(value))
-    return doubles.multiply_add(gap, gap, total)  # type: ignore[no-any-return]
 
 
 @inlined_kernel

@@ -12,7 +12,7 @@ from oddrow.kernels.threads import map_blocks, one_blas_thread
 _SAMPLE = 512
 _BLOCK_CELLS = 1 << 16
 LARGEST_COARSE = 1e15  # so that sums of squares fit float32
-_LEADING_SHARE = 0.85  # of the variance
+_LEADING_SHARE = 0.92  # of the variance
 _FEWEST_LEADING = 8
 _ROWS_PER_COLUMN = 18  # with fewer, rotating costs more than it saves
 

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from oddrow.kernels.lanes import Vector, call, operation, repeated
+from oddrow.kernels.lanes import Lanes, Vector, call, operation, repeated
 
 WIDTH = 8
 _INT, _LONG = ir.IntType(32), ir.IntType(64)
@@ -25,6 +25,13 @@ def _span(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     left = repeated(builder, builder.sub(width, start), WIDTH)
     inside = builder.icmp_signed("<", ir.VectorType(_LONG, WIDTH)(list(range(WIDTH))), left)
     return builder.bitcast(address, _DOUBLES.as_pointer()), inside
+
+
+def _load(_typing: Any, matrix: Any, row: Any, start: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_span(context, builder, signature, values)[0], align=8)
+
+    return _doubles(matrix, types.intp, types.intp), lower
 
 
 def _load_some(_typing: Any, matrix: Any, row: Any, start: Any) -> Any:
@@ -49,6 +56,15 @@ def _store_some(_typing: Any, matrix: Any, row: Any, start: Any, value: Any) -> 
     return types.void(matrix, types.intp, types.intp, _doubles), lower
 
 
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return call(builder, f"fmuladd.v{WIDTH}f64", _DOUBLES, a, b, c)
+
+
+def _add_squared_gap(builder: Any, a: Any, b: Any, sums: Any) -> Any:
+    gap = builder.fsub(a, b)
+    return _multiply_add(builder, gap, gap, sums)
+
+
 def _total(builder: Any, value: Any) -> Any:
     while (half := value.type.count // 2) > 0:
         places = (ir.VectorType(_INT, half)(list(range(at, at + half))) for at in (0, half))
@@ -56,11 +72,12 @@ def _total(builder: Any, value: Any) -> Any:
     return builder.extract_element(value, _INT(0))
 
 
-load_some = intrinsic(_load_some)  # (contiguous matrix, row, first column); 0 past the row's end
+load = intrinsic(_load)  # (contiguous matrix, row, first column)
+load_some = intrinsic(_load_some)  # the same, with 0 past the row's end
 store_some = intrinsic(_store_some)  # (matrix, row, first column, doubles), up to that end
 splat = operation(_doubles(types.float64))(lambda builder, value: repeated(builder, value, WIDTH))
-subtract = operation(_doubles(_doubles, _doubles))(lambda builder, a, b: builder.fsub(a, b))
-multiply_add = operation(_doubles(_doubles, _doubles, _doubles))(
-    lambda builder, a, b, c: call(builder, f"fmuladd.v{WIDTH}f64", _DOUBLES, a, b, c)
-)
+as_doubles = operation(_doubles(Lanes))(lambda builder, bits: builder.bitcast(bits, _DOUBLES))
+_ternary = operation(_doubles(_doubles, _doubles, _doubles))
+multiply_add = _ternary(_multiply_add)
+add_squared_gap = _ternary(_add_squared_gap)  # (a, b, sums)
 total = operation(types.float64(_doubles))(_total)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 from numba.extending import register_jitable
 
 from oddrow.messages import progress
@@ -29,6 +29,13 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileNotice())
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba first imports all that it needs to compile, which would slow a small scan."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache on disk where that is possible.
 
@@ -37,7 +44,7 @@ def kernel(function: Function, **options: Any) -> Function:
     """
     compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     with suppress(RuntimeError):  # no folder can be written
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

@@ -53,14 +53,14 @@ def build_tree(points: Singles, n_leading: int) -> KDTree:
 
         map_blocks(split, nodes, block)
     points.take(tree.order, axis=0, out=tree.points[:n_rows], mode="clip")
-    _fill_boxes(tree)
+    _fill_boxes(tree.points, bounds, tree.low, tree.high)
     return tree
 
 
 def order_by_leaf(queries: Singles, tree: KDTree) -> Ints:
     """An order of the queries in which near ones follow each other."""
     leaves = np.empty(len(queries), np.int64)
-    _find_leaves(queries, tree, leaves)
+    _find_leaves(queries, tree.split_column, tree.split_value, leaves)
     # NumPy sorts 16-bit keys in linear time. Leaves that share a key are adjacent.
     keys = (leaves << 16) // len(tree.split_column)
     return np.argsort(keys.astype(np.uint16), kind="stable")
@@ -114,8 +114,7 @@ def _select(keys: Singles, order: Ints, left: int, right: int, target: int) -> N
 
 
 @kernel
-def _fill_boxes(tree: KDTree) -> None:
-    points, bounds, low, high = tree.points, tree.bounds, tree.low, tree.high
+def _fill_boxes(points: Singles, bounds: Ints, low: Singles, high: Singles) -> None:
     leaves = len(bounds) - 1
     for node in range(2 * leaves - 1, 0, -1):
         if node >= leaves:
@@ -129,9 +128,9 @@ def _fill_boxes(tree: KDTree) -> None:
 
 
 @kernel
-def _find_leaves(queries: Singles, tree: KDTree, leaves: Ints) -> None:
+def _find_leaves(queries: Singles, column: Ints, value: Singles, leaves: Ints) -> None:
     for row in range(len(queries)):
-        node = 1
-        while node < len(tree.split_column):
-            node = 2 * node + (queries[row, tree.split_column[node]] >= tree.split_value[node])
-        leaves[row] = node - len(tree.split_column)
+        node = np.uint64(1)
+        while node < np.uint64(len(column)):
+            node += node + np.uint64(queries[row, np.uint64(column[node])] >= value[node])
+        leaves[row] = np.int64(node) - len(column)

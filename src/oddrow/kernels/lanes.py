@@ -5,6 +5,7 @@ vectoriser will not keep a tile of sums in registers. Its cache does not notice 
 file: delete `__pycache__` after one.
 """
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _INTS = ir.VectorType(_INT, WIDTH)
 def empty_lanes(n_rows: int) -> Singles:
     """Rows of lanes, aligned so that none straddles two cache lines."""
     spare = np.empty((n_rows + 1) * WIDTH, np.float32)
-    skip = -spare.ctypes.data // spare.itemsize % WIDTH
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) // spare.itemsize % WIDTH
     return spare[skip : skip + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
@@ -37,7 +38,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
-_lanes = Vector("Lanes", _FLOATS)
+Lanes = Vector("Lanes", _FLOATS)
 
 
 def operation(signature: Any) -> Any:
@@ -87,14 +88,24 @@ def _load(_typing: Any, array: Any, row: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_row_address(context, builder, signature, values), align=4)
 
-    return _lanes(array, types.intp), lower
+    return Lanes(array, types.intp), lower
 
 
 def _store(_typing: Any, array: Any, row: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _row_address(context, builder, signature, values), align=4)
 
-    return types.void(array, types.intp, _lanes), lower
+    return types.void(array, types.intp, Lanes), lower
+
+
+def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        held = context.make_array(signature.args[0])(context, builder, values[0])
+        offset = builder.mul(values[1], builder.extract_value(held.strides, 0))
+        address = builder.gep(builder.bitcast(held.data, cgutils.voidptr_t), [offset])
+        call(builder, "prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+
+    return types.void(array, types.intp), lower
 
 
 def _tally(builder: Any, a: Any, b: Any, counts: Any) -> Any:
@@ -132,14 +143,15 @@ def _add_products(builder: Any, a: Any, b: Any, sums: Any) -> Any:
     return builder.bitcast(total, _FLOATS)
 
 
-_unary = operation(_lanes(_lanes))
-_binary = operation(_lanes(_lanes, _lanes))
-_ternary = operation(_lanes(_lanes, _lanes, _lanes))
+_unary = operation(Lanes(Lanes))
+_binary = operation(Lanes(Lanes, Lanes))
+_ternary = operation(Lanes(Lanes, Lanes, Lanes))
 
 load = intrinsic(_load)  # (array, row), of a contiguous 32-bit array that is WIDTH wide
 store = intrinsic(_store)  # (array, row, lanes)
-splat = operation(_lanes(types.float32))(repeated)  # one value in every lane
-splat_integer = operation(_lanes(types.int32))(
+prefetch = intrinsic(_prefetch)  # (array, row), of any array: its start will soon be needed
+splat = operation(Lanes(types.float32))(repeated)  # one value in every lane
+splat_integer = operation(Lanes(types.int32))(
     lambda builder, value: builder.bitcast(repeated(builder, value), _FLOATS)
 )
 add = _binary(lambda builder, a, b: builder.fadd(a, b))
@@ -155,11 +167,11 @@ maximum = _binary(lambda builder, a, b: _call(builder, "maxnum", a, b))
 lesser = _binary(lambda builder, a, b: _as_integers(builder, "smin", a, b))
 greater = _binary(lambda builder, a, b: _as_integers(builder, "smax", a, b))
 tally = _ternary(_tally)  # (a, b, counts): adds 1 to an int32 where a <= b
-largest = operation(types.int32(_lanes))(_largest)  # of those counts
+largest = operation(types.int32(Lanes))(_largest)  # of those counts
 pack = _binary(_pack)  # two floats, rounded, as a pair of int16
 add_products = _ternary(_add_products)  # the dot product of two such pairs, added to an int32
 to_float = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), _FLOATS))
-at_most = operation(types.int64(_lanes, _lanes))(_at_most)  # a bit for each lane with a <= b
+at_most = operation(types.int64(Lanes, Lanes))(_at_most)  # a bit for each lane with a <= b
 first_lane = operation(types.int64(types.int64))(  # the lowest set bit
     lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0))
 )

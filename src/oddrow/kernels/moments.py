@@ -9,7 +9,7 @@ from oddrow.kernels import doubles
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.products import CHUNK, PANEL, Packed, multiply
-from oddrow.kernels.spread import _standardise, standardised
+from oddrow.kernels.spread import fill_standardised, standardised
 from oddrow.kernels.threads import map_blocks
 
 Part = TypeVar("Part")
@@ -101,7 +101,7 @@ def _whitened_lengths(
 ) -> None:
     for start in range(0, len(X), CHUNK):
         size = min(CHUNK, len(X) - start)
-        _standardise(X[start:], centre, scale, Z[:size])
+        fill_standardised(X[start:], centre, scale, Z[:size])
         for row in range(size):
             for column in range(len(mean)):
                 Z[row, column] -= mean[column]

@@ -10,12 +10,11 @@ from oddrow.kernels.coarse import CoarseView
 from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.kdtree import KDTree, build_tree, order_by_leaf
-from oddrow.kernels.lanes import WIDTH
+from oddrow.kernels.lanes import WIDTH, prefetch
 from oddrow.kernels.ranking import Candidates, deal, make_candidates, measure, sort_nearest
 from oddrow.kernels.shortlist import (
     Leaves,
     Scratch,
-    fill_panel,
     make_scratch,
     pack_leaves,
     shortlist,
@@ -24,6 +23,7 @@ from oddrow.kernels.threads import share_rows
 
 _BLOCK = 256
 _EVERY_COPY = 2**62
+_NO_VALUES = np.empty(0)
 
 
 class Neighbours(NamedTuple):
@@ -39,16 +39,28 @@ class Neighbours(NamedTuple):
         _repeat_copies(self.distances, self.counts, distances)
         return distances
 
-    def mean_distance(self, k: int) -> Floats:
+    def mean_of_rows(self, k: int) -> Floats:
         """The mean of `by_row`."""
         means = np.empty(len(self.distances))
-        _mean_distance(self.distances, self.counts, k, means)
+        _mean_of_rows(self.distances, self.counts, k, means)
         return means
 
-    def mean(self, values: Floats, most_copies: int = _EVERY_COPY) -> Floats:
-        """The mean of one value for each neighbour, weighted by its copies."""
-        means = np.empty(len(values))
-        _weighted_mean(values, self.counts, most_copies, means)
+    def mean_distance(self, least: Floats = _NO_VALUES, most_copies: int = _EVERY_COPY) -> Floats:
+        """Weighted by copies. `least` gives, for each point, the least distance to count."""
+        return self._mean(least, True, most_copies)
+
+    def mean(self, by_point: Floats, most_copies: int = _EVERY_COPY) -> Floats:
+        """The mean over the neighbours of a value that each point has, weighted by copies."""
+        return self._mean(by_point, False, most_copies)
+
+    def _mean(self, by_point: Floats, with_distances: bool, most_copies: int) -> Floats:
+        means = np.empty(len(self.distances))
+
+        def average(rows: slice) -> None:
+            some = self.distances[rows], self.indices[rows], self.counts[rows]
+            _weighted_mean(*some, by_point, with_distances, most_copies, means[rows])
+
+        share_rows(average, len(means), 16 * _BLOCK)
         return means
 
 
@@ -126,13 +138,18 @@ def _search(
     chosen, squares, k = candidates.points, candidates.squares, len(scratch.best)
     for first in range(0, len(rows), WIDTH):
         some = rows[first : first + WIDTH]
-        fill_panel(coarse, some, scratch)
-        entry_mask = deal(scratch, shortlist(tree, leaves, scratch), len(some), candidates)
+        for row in some:  # rows come in the tree's order, which the processor cannot foresee
+            prefetch(queries, row)
+            prefetch(found.distances, row)
+            prefetch(found.indices, row)
+            prefetch(found.counts, row)
+        n_entries = shortlist(tree, leaves, coarse, some, scratch)
+        entry_mask = deal(scratch, n_entries, len(some), candidates, tree.order, points, copies)
         for lane in range(len(some)):
             row, count = some[lane], candidates.counts[lane]
             for place in range(count):
                 entry = np.uint64(candidates.keys[place, lane] & entry_mask)
-                chosen[place] = tree.order[np.uint64(scratch.points[entry])]
+                chosen[place] = scratch.points[entry]
             measure(queries, row, points, chosen, count, squares)
             sort_nearest(squares, chosen, count, k)
             nearest, indices, counts = found.distances[row], found.indices[row], found.counts[row]
@@ -171,7 +188,7 @@ def _repeat_copies(distances: Floats, counts: Ints, out: Floats) -> None:
 
 
 @kernel
-def _mean_distance(distances: Floats, counts: Ints, k: int, means: Floats) -> None:
+def _mean_of_rows(distances: Floats, counts: Ints, k: int, means: Floats) -> None:
     for row in range(len(means)):
         total, left = 0.0, k
         for place in range(counts.shape[1]):
@@ -182,11 +199,20 @@ def _mean_distance(distances: Floats, counts: Ints, k: int, means: Floats) -> No
 
 
 @kernel
-def _weighted_mean(values: Floats, counts: Ints, most_copies: int, means: Floats) -> None:
+def _weighted_mean(
+    distances: Floats,
+    indices: Ints,
+    counts: Ints,
+    by_point: Floats,
+    with_distances: bool,
+    most_copies: int,
+    means: Floats,
+) -> None:
     for row in range(len(means)):
         total, weight = 0.0, 0
         for place in range(counts.shape[1]):
-            copies = min(counts[row, place], most_copies)
-            total += values[row, place] * copies
+            point, copies = np.uint64(indices[row, place]), min(counts[row, place], most_copies)
+            value = by_point[point] if point < len(by_point) else 0.0
+            total += (max(value, distances[row, place]) if with_distances else value) * copies
             weight += copies
         means[row] = total / max(weight, 1)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.jit import summing_kernel
+from oddrow.kernels.jit import kernel, summing_kernel
 from oddrow.kernels.neighbours import Neighbours
-from oddrow.kernels.threads import map_blocks
+from oddrow.kernels.ranking import SPARE, measure
+from oddrow.kernels.threads import share_rows
 
-_BLOCK = 2048
+_BLOCK = 256
 _LEAST_VARIANCE = 1e-32  # that of rounding errors
 
 
@@ -17,9 +18,11 @@ def inner_distances(points: Floats, neighbours: Neighbours) -> Floats:
     means = np.empty(len(indices))
 
     def fill(some: slice) -> None:
-        _inner_distances(points, indices[some], counts[some], means[some])
+        room = indices.shape[1] + SPARE
+        scratch = np.empty(room, np.int64), np.empty(room)
+        _inner_distances(points, indices[some], counts[some], *scratch, means[some])
 
-    map_blocks(fill, len(means), _BLOCK)
+    share_rows(fill, len(means), _BLOCK)
     return means
 
 
@@ -37,21 +40,25 @@ def angle_lengths(X: Floats, points: Floats, neighbours: Neighbours, k: int) -> 
         found = distances[some], indices[some], counts[some]
         _angle_lengths(X[some], points, *found, arms, lengths[some])
 
-    map_blocks(fill, len(X), _BLOCK)
+    share_rows(fill, len(X), _BLOCK)
     return lengths
 
 
-@summing_kernel
-def _inner_distances(points: Floats, indices: Ints, counts: Ints, means: Floats) -> None:
+@kernel
+def _inner_distances(
+    points: Floats, indices: Ints, counts: Ints, chosen: Ints, squares: Floats, means: Floats
+) -> None:
     for row in range(len(means)):
-        total, weight = 0.0, 0
+        total, weight, copies = 0.0, 0, counts[row]
         for i in range(indices.shape[1]):
+            chosen[i] = indices[row, i]
+        for i in range(indices.shape[1] - 1, 0, -1):  # backwards, as `measure` pads its list
+            measure(points, indices[row, i], points, chosen, i, squares)
+            for j in range(i):  # alone, so that it vectorises
+                squares[j] = np.sqrt(squares[j])
             for j in range(i):
-                one, other, squared = points[indices[row, i]], points[indices[row, j]], 0.0
-                for column in range(len(one)):
-                    squared += (one[column] - other[column]) ** 2
-                total += counts[row, i] * counts[row, j] * np.sqrt(squared)
-                weight += counts[row, i] * counts[row, j]
+                total += copies[i] * copies[j] * squares[j]
+                weight += copies[i] * copies[j]
         means[row] = total / max(weight, 1)
 
 

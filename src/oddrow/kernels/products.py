@@ -10,18 +10,13 @@ import numpy as np
 
 from oddrow.kernels import doubles, lanes
 from oddrow.kernels.arrays import Floats, Ints, require
-from oddrow.kernels.doubles import multiply_add, splat, store_some
+from oddrow.kernels.doubles import as_doubles, multiply_add, splat, store_some
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.lanes import empty_lanes
 
 PANEL = doubles.WIDTH
 _TILE = 6  # rows whose sums stay in registers
 CHUNK = 16 * _TILE  # rows that stay in the cache while every panel passes
-
-# For `lanes.load` from a panel: the masks of `load_some` would take registers from the tile.
-as_doubles = lanes.operation(doubles._doubles(lanes._lanes))(
-    lambda builder, value: builder.bitcast(value, doubles._DOUBLES)
-)
 
 
 def empty_panels(n_rows: int, n_columns: int) -> Floats:

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from oddrow.kernels import doubles, lanes
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.doubles import load_some, multiply_add, subtract
+from oddrow.kernels.doubles import add_squared_gap, load, load_some, splat
 from oddrow.kernels.jit import inlined_kernel
 from oddrow.kernels.lanes import WIDTH
 from oddrow.kernels.shortlist import Scratch, insert, still_wanted
+
+SPARE = 3  # the places that `measure` may write past its count
 
 _LAST_KEY = 2**31 - 1
 _ALL_LANES = (1 << WIDTH) - 1
@@ -33,13 +35,24 @@ class Candidates(NamedTuple):
 def make_candidates(scratch: Scratch) -> Candidates:
     n_entries = len(scratch.points)
     keys = lanes.empty_lanes(n_entries).view(np.int32)
-    waiting, points = np.empty((2, n_entries + 3), np.int64)
-    return Candidates(keys, np.empty(WIDTH, np.int64), waiting, points, np.empty(n_entries + 3))
+    waiting, points = np.empty((2, n_entries + SPARE), np.int64)
+    return Candidates(keys, np.empty(WIDTH, np.int64), waiting, points, np.empty(n_entries + SPARE))
 
 
 @inlined_kernel
-def deal(scratch: Scratch, n_entries: int, n_lanes: int, candidates: Candidates) -> int:
-    """Give each lane the entries that it wants. Returns the mask of a key's entry."""
+def deal(
+    scratch: Scratch,
+    n_entries: int,
+    n_lanes: int,
+    candidates: Candidates,
+    order: Ints,
+    points: Floats,
+    copies: Ints,
+) -> int:
+    """Give each lane the entries that it wants. Returns the mask of a key's entry.
+
+    The points of those entries change from their places in the tree to their numbers in the index.
+    """
     keys, counts, waiting = candidates.keys, candidates.counts, candidates.waiting
     n_sorted, entry_mask = min(2 * len(scratch.best) + 8, n_entries), 1
     while entry_mask < n_entries:
@@ -53,6 +66,11 @@ def deal(scratch: Scratch, n_entries: int, n_lanes: int, candidates: Candidates)
         wanting = still_wanted(scratch, entry) & ((1 << n_lanes) - 1)
         waiting[np.uint64(n_waiting)] = entry << WIDTH | wanting
         n_waiting += wanting != 0
+    for place in range(n_waiting):
+        at = np.uint64(waiting[place] >> WIDTH)
+        scratch.points[at] = order[np.uint64(scratch.points[at])]
+        lanes.prefetch(points, scratch.points[at])
+        lanes.prefetch(copies, scratch.points[at])
     while n_waiting:  # each round serves one lane of each entry
         n_served, n_waiting = n_waiting, 0
         for place in range(n_served):
@@ -74,25 +92,21 @@ def deal(scratch: Scratch, n_entries: int, n_lanes: int, candidates: Candidates)
 @inlined_kernel
 def measure(X: Floats, row: int, points: Floats, chosen: Ints, count: int, squares: Floats) -> None:
     """The squared distances from a row to the first `count` chosen points, four at a time."""
+    last_start = (X.shape[1] - 1) // doubles.WIDTH * doubles.WIDTH
+    chosen[count] = chosen[count + 1] = chosen[count + 2] = 0
     for first in range(0, count, 4):
-        p, q = chosen[first], chosen[np.uint64(min(first + 1, count - 1))]
-        r, s = (
-            chosen[np.uint64(min(first + 2, count - 1))],
-            chosen[np.uint64(min(first + 3, count - 1))],
-        )
-        a = b = c = d = doubles.splat(0.0)
-        for start in range(0, X.shape[1], doubles.WIDTH):
-            query = load_some(X, row, start)
-            e, f = (
-                subtract(query, load_some(points, p, start)),
-                subtract(query, load_some(points, q, start)),
-            )
-            g, h = (
-                subtract(query, load_some(points, r, start)),
-                subtract(query, load_some(points, s, start)),
-            )
-            a, b = multiply_add(e, e, a), multiply_add(f, f, b)
-            c, d = multiply_add(g, g, c), multiply_add(h, h, d)
+        p, q, r, s = chosen[first], chosen[first + 1], chosen[first + 2], chosen[first + 3]
+        query = load_some(X, row, last_start)
+        a = add_squared_gap(query, load_some(points, p, last_start), splat(0.0))
+        b = add_squared_gap(query, load_some(points, q, last_start), splat(0.0))
+        c = add_squared_gap(query, load_some(points, r, last_start), splat(0.0))
+        d = add_squared_gap(query, load_some(points, s, last_start), splat(0.0))
+        for start in range(0, last_start, doubles.WIDTH):
+            query = load(X, row, start)
+            a = add_squared_gap(query, load(points, p, start), a)
+            b = add_squared_gap(query, load(points, q, start), b)
+            c = add_squared_gap(query, load(points, r, start), c)
+            d = add_squared_gap(query, load(points, s, start), d)
         squares[first], squares[first + 1] = doubles.total(a), doubles.total(b)
         squares[first + 2], squares[first + 3] = doubles.total(c), doubles.total(d)
 

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddrow.kernels import lanes
-from oddrow.kernels.arrays import Ints, Singles
+from oddrow.kernels.arrays import Bools, Ints, Singles
 from oddrow.kernels.coarse import LARGEST_COARSE
-from oddrow.kernels.jit import inlined_kernel, kernel
+from oddrow.kernels.jit import inlined_kernel
 from oddrow.kernels.kdtree import KDTree
 from oddrow.kernels.lanes import WIDTH, at_most, load, maximum, minimum, multiply_add, splat, store
 
 _UNIT = 32_000.0  # the length of a direction; a dot product of two fits an int32
 _MAX_DEPTH = 64
+_CLIPPED_SQUARE = LARGEST_COARSE**2 / 2  # a row this long may have been cut to fit float32
 _TINY = 1e-24  # added to squared lengths, which then neither vanish nor underflow
 # Going to float32 moves a distance by at most 2^-23 |query| plus a share of itself. With
 # (a + b)^2 <= (1 + t) a^2 + (1 + 1/t) b^2, these cover that error on both sides of a test.
@@ -35,10 +36,10 @@ class Leaves(NamedTuple):
     """The tree's points, in its order."""
 
     centres: Singles
-    directions: Singles  # each item holds two columns, as int16
+    directions: Singles  # two columns in each item, as int16; four points take turns in each row
     lengths: Singles
     leading: Singles  # the squared length in the leading columns, over the whole length
-    clipped: Ints  # for each leaf, not 0 if some points are farther away than they seem
+    clipped: Bools  # for each leaf, whether some points are farther away than they seem
 
 
 class Scratch(NamedTuple):
@@ -61,48 +62,38 @@ def make_scratch(tree: KDTree, k: int) -> Scratch:
 
 
 def pack_leaves(tree: KDTree) -> Leaves:
-    n_points, n_columns = tree.points.shape
-    leaves = Leaves(
-        tree.points[(tree.bounds[:-1] + tree.bounds[1:]) // 2],
-        np.empty((n_points, n_columns // 2), np.float32),
-        np.empty(n_points, np.float32),
-        np.empty(n_points, np.float32),
-        np.zeros(len(tree.bounds) - 1, np.int64),
-    )
-    _pack_leaves(tree, np.arange(n_points), leaves, make_scratch(tree, 1))
-    return leaves
+    points, starts, n_leading = tree.points, tree.bounds[:-1], tree.low.shape[1]
+    centres = points[(starts + tree.bounds[1:]) // 2]
+    offsets = np.repeat(centres, np.diff(starts, append=len(points)), axis=0)
+    np.subtract(points, offsets, out=offsets)
+    leading = _squares(offsets[:, :n_leading]) + _TINY
+    lengths = np.sqrt(leading + _squares(offsets[:, n_leading:]))
+    offsets *= (_UNIT / lengths)[:, None]
+    pairs = np.rint(offsets, out=offsets).astype(np.int16).view(np.float32)
+    in_turns = pairs.reshape(len(points) // 4, 4, -1).transpose(0, 2, 1)
+    directions = np.ascontiguousarray(in_turns).reshape(len(points) // 4, -1)
+    clipped = np.logical_or.reduceat(_squares(points) >= _CLIPPED_SQUARE, starts)
+    return Leaves(centres, directions, lengths, leading / lengths, clipped)
 
 
-@kernel
-def _pack_leaves(tree: KDTree, rows: Ints, leaves: Leaves, scratch: Scratch) -> None:
-    for leaf in range(len(leaves.centres)):
-        for first in range(tree.bounds[leaf], tree.bounds[leaf + 1], WIDTH):
-            leaves.clipped[leaf] |= fill_panel(tree.points, rows[first : first + WIDTH], scratch)
-            _pack_panel(leaves.centres[leaf], tree.low.shape[1], scratch)
-            for lane in range(WIDTH):
-                for pair in range(len(scratch.directions)):
-                    leaves.directions[first + lane, pair] = scratch.directions[pair, lane]
-                length = leaves.lengths[first + lane] = scratch.sizes[_LENGTH, lane]
-                leaves.leading[first + lane] = scratch.sizes[_LEADING_SQUARE, lane] / length
+def _squares(X: Singles) -> Singles:
+    return np.asarray(np.einsum("ij,ij->i", X, X))
 
 
 @inlined_kernel
-def fill_panel(X: Singles, rows: Ints, scratch: Scratch) -> Any:
-    """Put a row in each lane. Returns a bit for each that may have been clipped to fit float32."""
-    for lane in range(WIDTH):
-        row = X[rows[min(lane, len(rows) - 1)]]
-        for column in range(len(row)):
-            scratch.panel[column, lane] = row[column]
+def _fill_panel(X: Singles, rows: Ints, panel: Singles, sizes: Singles) -> None:
+    """Put a row in each lane. The last row fills those that are left."""
+    for column in range(len(panel)):
+        for lane in range(WIDTH):
+            panel[column, lane] = X[np.uint64(rows[min(lane, len(rows) - 1)]), column]
     squares = splat(0.0)
-    for column in range(len(scratch.panel)):
-        squares = multiply_add(load(scratch.panel, column), load(scratch.panel, column), squares)
-    margins = multiply_add(squares, splat(_ABSOLUTE_MARGIN), splat(100 * _TINY))
-    store(scratch.sizes, _MARGIN, margins)
-    clipped = at_most(splat(LARGEST_COARSE**2 / 2), squares)
-    for lane in range(WIDTH if clipped else 0):
-        if clipped >> lane & 1:
-            scratch.sizes[_MARGIN, lane] = np.inf
-    return clipped
+    for column in range(len(panel)):
+        squares = multiply_add(load(panel, column), load(panel, column), squares)
+    store(sizes, _MARGIN, multiply_add(squares, splat(_ABSOLUTE_MARGIN), splat(100 * _TINY)))
+    clipped = at_most(splat(_CLIPPED_SQUARE), squares)
+    while clipped:
+        sizes[_MARGIN, lanes.first_lane(clipped)] = np.inf
+        clipped &= clipped - 1
 
 
 @inlined_kernel
@@ -132,12 +123,13 @@ def still_wanted(scratch: Scratch, entry: int) -> Any:
 
 
 @inlined_kernel
-def shortlist(tree: KDTree, leaves: Leaves, scratch: Scratch) -> Any:
-    """List every point that may be among a lane's k nearest. Returns how many there are."""
+def shortlist(tree: KDTree, leaves: Leaves, X: Singles, rows: Ints, scratch: Scratch) -> Any:
+    """List every point that may be among the k nearest of up to 16 rows. Returns their number."""
     panel, stack, low, high = scratch.panel, scratch.stack, tree.low, tree.high
     first_leaf = len(tree.split_column)
     # How far the cosine between two rounded directions can be from the true one.
     error = 1.1 * np.sqrt(len(panel)) / _UNIT + _MARGIN_PER_COLUMN * len(panel) / 4
+    _fill_panel(X, rows, panel, scratch.sizes)
     store(scratch.sizes, _LIMIT, splat(np.inf))
     for place in range(len(scratch.best)):
         store(scratch.best, place, splat(np.inf))
@@ -183,14 +175,14 @@ def _scan_leaf(
     favour = lanes.splat_integer(np.int32(error * _UNIT**2 + 1))
     factor = lanes.multiply(load(sizes, _LENGTH), splat(-2 / _UNIT**2))
     for start in range(first, stop, 4):
-        dots = favour, favour, favour, favour
-        dots = _add_dots(dots, queries, leaves.directions, start, np.int64(0), leading_pairs)
+        four, dots = leaves.directions[np.uint64(start >> 2)], (favour, favour, favour, favour)
+        dots = _add_dots(dots, queries, four, np.int64(0), leading_pairs)
         if leading_pairs < len(queries):
             square = load(sizes, _LEADING_SQUARE)
             a, b, c, d = _lower_bounds(dots, factor, square, lengths, leaves.leading, start)
             if not at_most(minimum(minimum(a, b), minimum(c, d)), load(sizes, _LIMIT)):
                 continue
-            dots = _add_dots(dots, queries, leaves.directions, start, leading_pairs, len(queries))
+            dots = _add_dots(dots, queries, four, leading_pairs, len(queries))
         a, b, c, d = _lower_bounds(dots, factor, load(sizes, _SQUARE), lengths, lengths, start)
         limit = load(sizes, _LIMIT)
         if at_most(minimum(minimum(a, b), minimum(c, d)), limit):
@@ -204,16 +196,14 @@ def _scan_leaf(
 
 
 @inlined_kernel
-def _add_dots(
-    dots: Any, queries: Singles, points: Singles, point: int, first: Any, stop: Any
-) -> Any:
+def _add_dots(dots: Any, queries: Singles, four: Singles, first: Any, stop: Any) -> Any:
     a, b, c, d = dots
-    for pair in range(np.uint64(first), np.uint64(stop)):  # unsigned: no test for a negative index
-        query = load(queries, pair)
-        a = lanes.add_products(query, splat(points[np.uint64(point), pair]), a)
-        b = lanes.add_products(query, splat(points[np.uint64(point + 1), pair]), b)
-        c = lanes.add_products(query, splat(points[np.uint64(point + 2), pair]), c)
-        d = lanes.add_products(query, splat(points[np.uint64(point + 3), pair]), d)
+    for pair in range(first, stop):
+        query = load(queries, pair)  # unsigned indices spare the test for a negative one
+        a = lanes.add_products(query, splat(four[np.uint64(4 * pair)]), a)
+        b = lanes.add_products(query, splat(four[np.uint64(4 * pair + 1)]), b)
+        c = lanes.add_products(query, splat(four[np.uint64(4 * pair + 2)]), c)
+        d = lanes.add_products(query, splat(four[np.uint64(4 * pair + 3)]), d)
     return a, b, c, d
 
 

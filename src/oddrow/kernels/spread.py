@@ -7,6 +7,7 @@ from oddrow.kernels.jit import kernel
 from oddrow.kernels.threads import map_blocks
 
 _WILD = 20  # times the deviation that all but 2% of the values stay within
+_BLOCK_CELLS = 1 << 19
 _LARGEST_STANDARD = 1e50
 _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _WHOLE_BITS = int(np.float64(2**52).view(np.int64))  # adding n to these gives the float 2^52 + n
@@ -63,18 +64,20 @@ def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None
     require(X.ndim == 2 and Z.shape[1] <= X.shape[1], "columns to standardise")
     by_column = np.empty((2, Z.shape[1]))
     by_column[0], by_column[1] = centre, scale
-    _standardise(np.require(X, np.float64, ["C", "W"]), by_column[0], by_column[1], Z)
+    fill_standardised(np.require(X, np.float64, ["C", "W"]), by_column[0], by_column[1], Z)
     return Z
 
 
 def all_within(X: Floats, bound: float) -> bool:
     """Whether no value is NaN or larger in size than the bound."""
     values = X.ravel()
-    return all(map_blocks(lambda some: _all_within(values[some], bound), len(values), 1 << 19))
+    if len(values) <= _BLOCK_CELLS:
+        return _all_within(values, bound)
+    return all(map_blocks(lambda some: _all_within(values[some], bound), len(values), _BLOCK_CELLS))
 
 
 @kernel
-def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
+def fill_standardised(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
     for row in range(len(Z)):
         for column in range(Z.shape[1]):
             z = (X[row, column] - centre[column]) / scale[column]

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.lanes import WIDTH, empty_lanes, first_lane, repeated
 from oddrow.kernels.threads import share_rows
@@ -32,7 +32,9 @@ class Splits(NamedTuple):
     """Each tree has one item for each of its branches, parents first."""
 
     tree_starts: Ints
-    tests: Ranks  # the split that starts the branch: a used column, a rank, and its own branch
+    # The split that starts the branch: a used column, a rank, the branch that is split, and the
+    # new one. A 16-bit number is held twice, as 32 bits are quicker to put in every lane.
+    tests: Ranks
     values: Floats  # of the leaf in which the branch ends
     columns: Ints  # those that are used
     column_starts: Ints
@@ -40,39 +42,40 @@ class Splits(NamedTuple):
 
     @classmethod
     def of(cls, column: NDArray[np.uint32], threshold: Floats, leaf_value: Floats) -> "Splits":
-        n_leaves = threshold.shape[1]
-        starts_branch = threshold < np.inf
-        starts_branch[:, 0] = True  # the root counts as the right child of a node 0
-        items = np.flatnonzero(starts_branch)
-        node = items & (n_leaves - 1)
-        row_start, is_split = items - node, node > 0
-        branch = np.full(threshold.size, -1)  # no row is on the right of an early leaf
-        tree_starts = np.append(np.flatnonzero(~is_split), len(items))
-        branch[items] = np.arange(len(items)) - np.repeat(tree_starts[:-1], np.diff(tree_starts))
-        leaf = ((2 * node + 1) * n_leaves >> _bit_lengths(node)) - n_leaves
-
-        splits = np.flatnonzero(is_split)
-        splits = splits[np.argsort(threshold.take(items[splits]))]
-        cut = column.take(items[splits])
-        splits = splits[np.argsort(cut.astype(np.min_scalar_type(column.max())), kind="stable")]
-        sizes = np.bincount(cut)
-        columns = np.flatnonzero(sizes)
-        sizes = sizes[columns]
-        used = np.repeat(np.arange(len(columns)), sizes)
-        rank = np.arange(len(splits)) - (np.cumsum(sizes) - sizes)[used]
-
-        largest = max(n_leaves - 1, len(columns), sizes.max(initial=0))
-        tests = np.zeros((len(items), 3), np.int16 if largest < 2**15 else np.int32)
-        tests[splits, 0], tests[splits, 1] = used, rank
-        tests[:, 2] = branch[row_start + _last_right_turn(node)]
-
-        room = np.int64(1) << _bit_lengths(sizes)
-        column_starts = np.append(0, np.cumsum(room))
-        keys = np.full(column_starts[-1], np.iinfo(np.uint64).max, np.uint64)
-        places = column_starts[used] + _last_right_turn(room[used] + rank + 1)
-        keys[places] = _key((threshold.take(items[splits]) + 0.0).view(np.uint64))
-        values = leaf_value.take(row_start + leaf)
-        return cls(tree_starts, tests, values, columns, column_starts, keys)
+        is_split = threshold < np.inf
+        is_split[:, 0] = False
+        nodes, per_tree = np.flatnonzero(is_split), np.count_nonzero(is_split, axis=1) + 1
+        cuts, cut_columns = threshold.take(nodes) + 0.0, column.take(nodes)
+        sizes = np.bincount(cut_columns)
+        columns, n_branches = np.flatnonzero(sizes), len(nodes) + len(per_tree)
+        column_starts = np.cumsum(
+            [0] + [1 << size.bit_length() for size in sizes[columns].tolist()]
+        )
+        splits = cls(
+            np.append(0, np.cumsum(per_tree)),
+            np.zeros((n_branches, 4), np.int32),
+            np.empty(n_branches),
+            columns,
+            column_starts,
+            np.full(column_starts[-1], 2**64 - 1, np.uint64),
+        )
+        items, used = np.empty_like(nodes), (np.cumsum(sizes > 0) - 1).take(cut_columns)
+        branches = np.zeros(2 * threshold.shape[1], np.int64)
+        _number_branches(is_split, leaf_value, branches, items, splits.tests, splits.values)
+        ranked = np.zeros_like(columns)
+        _rank_cuts(
+            cuts.view(np.uint64),
+            np.argsort(cuts),
+            used,
+            items,
+            ranked,
+            column_starts,
+            splits.tests,
+            splits.keys,
+        )
+        if splits.tests.max() >= 2**15 - 1:
+            return splits
+        return splits._replace(tests=(splits.tests << 16 | splits.tests & 0xFFFF).view(np.int16))
 
     def total_leaf_value(self, X: Floats) -> Floats:
         bits, totals = np.ascontiguousarray(X).view(np.uint64), np.zeros(len(X))
@@ -86,17 +89,48 @@ class Splits(NamedTuple):
         return totals
 
 
-def _bit_lengths(numbers: Ints) -> Ints:
-    return np.frexp(numbers)[1].astype(np.int64)
+@kernel
+def _number_branches(
+    is_split: Bools, leaf_value: Floats, branches: Ints, items: Ints, tests: Ranks, values: Floats
+) -> None:
+    """`items` gets the place of each split in `tests`."""
+    n_leaves, start = is_split.shape[1], 0
+    for tree in range(len(is_split)):
+        newest = 0
+        for node in range(1, n_leaves):
+            branches[2 * node], branches[2 * node + 1] = branches[node], -1  # no row is on -1
+            if is_split[tree, node]:
+                newest += 1
+                branches[2 * node + 1], items[start - tree + newest - 1] = newest, start + newest
+                tests[start + newest, 2], tests[start + newest, 3] = branches[node], newest
+        for leaf in range(n_leaves):
+            if branches[n_leaves + leaf] >= 0:
+                values[start + branches[n_leaves + leaf]] = leaf_value[tree, leaf]
+        start += newest + 1
 
 
-def _last_right_turn(nodes: Ints) -> Ints:
-    """For each node, the last one from which the path to it goes right; 0 if there is none."""
-    return nodes >> _bit_lengths(nodes & -nodes)
+@kernel
+def _rank_cuts(
+    bits: Keys,
+    order: Ints,
+    used: Ints,
+    items: Ints,
+    ranked: Ints,
+    starts: Ints,
+    tests: Ranks,
+    keys: Keys,
+) -> None:
+    for cut in order:
+        column = used[cut]
+        tests[items[cut], 0], tests[items[cut], 1] = column, ranked[column]
+        ranked[column] += 1
+        # A cut lies where the path to the first leaf above it last goes right.
+        leaf = starts[column + 1] - starts[column] + ranked[column]
+        keys[starts[column] + (leaf >> first_lane(leaf) + 1)] = _key(bits[cut])
 
 
 @inlined_kernel
-def _key(bits: Any) -> Any:
+def _key(bits: np.uint64) -> np.uint64:
     """An integer in the same order as the float with these bits. Integers compare faster."""
     return bits ^ (np.uint64(np.int64(bits) >> 63) | np.uint64(1 << 63))
 
@@ -145,22 +179,22 @@ def _emit_descent(context: Any, builder: Any, signature: Any, values: Any) -> No
         for kind, value in zip(signature.args, values, strict=True)
     )
     number, index = context.get_value_type(signature.args[0].dtype), cgutils.intp_t
-    rows = ir.VectorType(number, _TOGETHER)
-    branches, newest = (cgutils.alloca_once_value(builder, rows(None)) for _ in range(2))
-    n_branches = builder.extract_value(tests.shape, 0)
-    with cgutils.for_range(builder, n_branches, start=index(1)) as loop:
-        test = builder.gep(tests.data, [builder.mul(loop.index, index(3))])
-        column, rank, parent = (builder.load(builder.gep(test, [index(at)])) for at in range(3))
-        cells = builder.gep(builder.bitcast(ranks.data, rows.as_pointer()), [column])
+    rows, word = ir.VectorType(number, _TOGETHER), ir.IntType(32)
+    words = builder.bitcast(tests.data, word.as_pointer())
+    branches = cgutils.alloca_once_value(builder, rows(None))
+    with cgutils.for_range(builder, builder.extract_value(tests.shape, 0), start=index(1)) as loop:
+        test = builder.gep(words, [builder.mul(loop.index, index(4))])
+        column, *others = (builder.load(builder.gep(test, [index(at)])) for at in range(4))
+        rank, parent, right = (
+            builder.bitcast(repeated(builder, value, _TOGETHER * number.width // 32), rows)
+            for value in others
+        )
+        all_cells = builder.bitcast(ranks.data, rows.as_pointer())
+        cells = builder.load(builder.gep(all_cells, [builder.trunc(column, number)]), align=2)
         held = builder.load(branches)
         turning = builder.and_(
-            builder.icmp_signed("==", held, repeated(builder, parent, _TOGETHER)),
-            builder.icmp_signed(
-                ">", builder.load(cells, align=2), repeated(builder, rank, _TOGETHER)
-            ),
+            builder.icmp_signed("==", held, parent), builder.icmp_signed(">", cells, rank)
         )
-        right = builder.add(builder.load(newest), rows([1] * _TOGETHER))
-        builder.store(right, newest)
         builder.store(builder.select(turning, right, held), branches)
     builder.store(builder.load(branches), builder.bitcast(reached.data, rows.as_pointer()), align=2)
 

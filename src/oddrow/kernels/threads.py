@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 _CORES: int = numba.config.NUMBA_NUM_THREADS
 _SHARES_EACH = 4
 _LARGEST_SHARE = 32  # so that an interrupt is soon obeyed
+_NO_LIMIT = nullcontext()
 _allowed = ContextVar("oddrow_threads", default=_CORES)
 
 
@@ -65,12 +66,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=one_blas_thread.cache_clear)
 
 
-@contextmanager
-def using_threads(n_jobs: int | None) -> Iterator[None]:
+def using_threads(n_jobs: int | None) -> AbstractContextManager[None]:
     """Limit the threads of the calls inside. None and -1 mean all, -2 all but one."""
+    return _limited_to(n_jobs) if n_jobs else _NO_LIMIT
+
+
+@contextmanager
+def _limited_to(n_jobs: int) -> Iterator[None]:
     allowed = _allowed.get()
-    wanted = n_jobs or -1
-    token = _allowed.set(max(1, min(allowed, wanted if wanted > 0 else allowed + 1 + wanted)))
+    token = _allowed.set(max(1, min(allowed, n_jobs if n_jobs > 0 else allowed + 1 + n_jobs)))
     try:
         yield
     finally:
@@ -82,9 +86,12 @@ def share_rows(work: Callable[[slice], None], n_rows: int, least: int) -> None:
 
     A block is a multiple of `least` rows.
     """
+    if 0 < n_rows <= least:
+        return work(slice(0, n_rows))
     threads = _allowed.get()
     multiple = _LARGEST_SHARE if threads == 1 else n_rows // (least * threads * _SHARES_EACH)
     map_blocks(work, n_rows, least * max(1, min(multiple, _LARGEST_SHARE)))
+    return None
 
 
 def map_blocks(work: Callable[[slice], Result], n_rows: int, block: int) -> list[Result]:
