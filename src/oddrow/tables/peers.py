@@ -99,14 +99,14 @@ class Peers(NamedTuple):
         if spreads is None:
             return peers
         has_value, deviations = ~np.isnan(Z[own]), with_self.deviations(filled)
-        weight[own] = 1 / np.sqrt(
-            spreads.variances(known[own] - has_value, squares[own] - has_value * deviations**2)
-        )
-        # Sherman-Morrison takes a row out of its group's correlations.
-        residuals = with_self.residuals(filled)
-        say = (turn_of[own, None] >= 0) / (others[own, None] + 1 + spreads.unrelated_rows)
-        leverage = np.minimum(squared_lengths(residuals * np.sqrt(say)), _MOST_LEVERAGE)
-        weight[own] /= np.sqrt(1 - leverage[:, None])
+        without = spreads.variances(known[own] - has_value, squares[own] - has_value * deviations**2)
+        # Sherman-Morrison takes a row out of its group's spreads and correlations at once.
+        residuals, rows = with_self.residuals(filled), others[own, None] + 1
+        by_relations = squared_lengths(residuals / np.sqrt(rows + spreads.unrelated_rows))
+        by_spread = (residuals**2 / (rows + spreads.typical_rows)).max(axis=1)
+        leverage = np.maximum(by_relations, by_spread)[:, None]
+        by_matrix = weight[own] / np.sqrt(1 - np.minimum(leverage, _MOST_LEVERAGE))
+        weight[own] = np.where(turn_of[own, None] < 0, 1 / np.sqrt(without), by_matrix)
         return peers
 
     def take(self, rows: slice | Ints) -> "Peers":

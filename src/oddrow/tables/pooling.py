@@ -13,6 +13,8 @@ from oddrow.tables.peers import GroupLevels, GroupSpreads, Peers
 
 _ROUNDS = 4
 _FAR = 3.5  # standard deviations
+_ODD_SHARE = 0.03  # of a group's rows may be far out without widening it
+_TAIL = 1.5  # standard deviations of a typical group
 _RIDGE = 1e-4
 _FEWEST_TO_COMPARE = 5
 _FEWEST_FOR_CORRELATIONS = 10
@@ -123,7 +125,13 @@ class _Table(NamedTuple):
         return GroupLevels(origin, to_axes, axes.T.copy(), between, counts, sums)
 
     def spreads(self, deviations: Floats, gaps: Bools, trusted: Bools) -> GroupSpreads:
-        known, squares = self.sums(~gaps, trusted), self.sums(deviations**2 * ~gaps, trusted)
+        counts, strays = self.counts(trusted), self.counts(~trusted)
+        # A group that many rows miss is not tight but long-tailed. They count, though not as far.
+        tail = np.maximum(1 - (1 + _ODD_SHARE * (counts + strays)) / np.maximum(strays, 1), 0)
+        nearer = _TAIL / np.maximum(np.abs(deviations).max(axis=1), _TAIL)
+        deviations = deviations * np.where(trusted, 1, np.sqrt(tail[self.group]) * nearer)[:, None]
+        known = self.sums(~gaps, trusted)
+        squares = group_sums(deviations**2 * ~gaps, self.group, self.n_groups)
         width = gaps.shape[1]
         typical, typical_rows = np.ones(width), np.full(width, _MOST_PRIOR_ROWS)
         for column in range(width):
@@ -133,7 +141,6 @@ class _Table(NamedTuple):
                 typical[column] = np.exp(logs.mean())
                 excess = logs.var(ddof=1) - (2 / (rows - 2)).mean()
                 typical_rows[column] = _prior_rows(np.asarray(excess / 2))
-        counts = self.counts(trusted)
         large = np.flatnonzero((counts >= max(_FEWEST_FOR_CORRELATIONS, width)) & (width > 1))
         turn_of = np.full(self.n_groups, -1)
         turn_of[large] = np.arange(len(large))
@@ -146,21 +153,21 @@ class _Table(NamedTuple):
 
         rows = counts[large, None]
         scatters = group_scatters(
-            deviations, np.where(trusted, turn_of[self.group], -1), len(large)
+            deviations, turn_of[self.group], len(large)
         )
-        # The spreads as they will be applied: a column that they overstate has no tight relation.
-        roots = np.sqrt(
-            np.maximum(
-                np.einsum("gii->gi", scatters),
-                rows * spreads.variances(known, squares)[large] / (1 + 2 / (typical_rows + rows)),
-            )
-        )
+        own = np.einsum("gii->gi", scatters) / rows + 1e-12
+        roots = np.sqrt(own * rows)
         correlations = scatters / roots[:, :, None] / roots[:, None, :] * (1 - np.eye(width))
         excess = (correlations**2).mean(axis=0) - (1 / rows).mean() * (1 + 4 / np.sqrt(len(large)))
         unrelated_rows = _prior_rows(excess.max(axis=1))
-        kept = np.sqrt(rows / (rows + unrelated_rows))
+        # A tight relation is no accident, and leaning on other groups would blur it.
+        slack = np.clip((1 - (correlations**2).max(axis=2)) * (1 + 4 / rows), 2 / rows, 1)
+        kept = np.sqrt(rows / (rows + unrelated_rows * slack**2))
         correlations = correlations * kept[:, :, None] * kept[:, None, :] + np.eye(width)
-        turns = _inverse_root(_allowing_for_gaps(correlations, 1 - known[large] / rows), _RIDGE)
+        pooled = spreads.variances(known[large], squares[large])
+        scale = np.sqrt(own / pooled * (1 - slack) + slack)
+        covariances = correlations * scale[:, :, None] * scale[:, None, :]
+        turns = _inverse_root(_allowing_for_gaps(covariances, 1 - known[large] / rows), _RIDGE)
         return replace(spreads, turns=turns, unrelated_rows=unrelated_rows)
 
 
