@@ -7,6 +7,7 @@ import numpy as np
 
 from oddrow.kernels.arrays import Bools, Floats, Ints, require, sample_rows
 from oddrow.kernels.grouped import group_quantiles, group_sums
+from oddrow.kernels.linear import project, squared_lengths
 from oddrow.kernels.spread import column_quantiles, mean_deviation, or_one
 from oddrow.messages import InputError, listed
 from oddrow.tables.fields import Category
@@ -18,6 +19,8 @@ from oddrow.tables.scales import Scales, known_numbers, log_units
 _SAMPLE = 10_000
 _MOST_NUMBERS = 500
 _FEWEST_FOR_RANGE = 5
+_EMPHASISED = (0.15, 1.85)  # the variances of two columns with a correlation of 0.85
+_FAR_TOGETHER = (3, 12)  # standard deviations
 _SAMPLE_TO_SUGGEST, _NUMBERS_TO_SUGGEST, _CATEGORIES_TO_SUGGEST = 4000, 24, 24
 _MUCH = 0.4  # of the variance of the numbers' ranks
 
@@ -33,6 +36,7 @@ class Groups:
     levels: GroupLevels
     spreads: GroupSpreads
     ranges: Floats  # low and high by group and column; NaN where there are too few values
+    emphasis: Floats  # see `_emphasis`
 
     def __post_init__(self) -> None:
         shape = (len(self.keys) + 1, len(self.scales.units))
@@ -54,7 +58,7 @@ class Groups:
         members = np.unique(_row_fingerprints(numbers, group)[trusted])
         ranges = group_quantiles(numbers[trusted], group[trusted], n_groups, (0.025, 0.975))
         ranges[:, spreads.known < _FEWEST_FOR_RANGE] = np.nan
-        return cls(places, keys, members, scales, levels, spreads, ranges)
+        return cls(places, keys, members, scales, levels, spreads, ranges, _emphasis(levels))
 
     def compare(self, cells: Cells, training: bool) -> "Comparison":
         """With `training`, a row that the statistics hold is taken out of them."""
@@ -66,32 +70,43 @@ class Groups:
         has_peers = self.levels.counts[group] > counted
         unmatched = (self.spreads.known[group] <= counted[:, None]) & has_peers[:, None]
         peers = Peers.of(self.levels, self.spreads, Z, group, counted)
-        return Comparison(self.scales, group, has_peers, peers, unmatched)
+        return Comparison(self, group, has_peers, peers, unmatched)
 
 
 class Comparison(NamedTuple):
     """Some rows, each beside its peers."""
 
-    scales: Scales
+    groups: Groups
     group: Ints
     has_peers: Bools
     peers: Peers
     unmatched: Bools  # the cells for which no peer has a value
 
     def take(self, rows: Ints) -> "Comparison":
-        return Comparison(
-            self.scales,
-            self.group[rows],
-            self.has_peers[rows],
-            self.peers.take(rows),
-            self.unmatched[rows],
-        )
+        by_row = self.group[rows], self.has_peers[rows], self.peers.take(rows), self.unmatched[rows]
+        return Comparison(self.groups, *by_row)
 
     def residuals(self, numbers: Floats) -> Floats:
         """Gaps and strays stay as they are, and unmatched cells are measured against the table."""
-        Z = self.scales.apply(known_numbers(numbers))
-        residuals = self.peers.residuals(self.peers.filled(np.where(self.unmatched, np.nan, Z)))
+        Z = self.groups.scales.apply(known_numbers(numbers))
+        even = self.peers.residuals(self.peers.filled(np.where(self.unmatched, np.nan, Z)))
+        residuals = project(even, self.groups.emphasis)
+        # A row whose values agree still counts in full when they are all very far out.
+        lost = np.sqrt(np.maximum(squared_lengths(even) - squared_lengths(residuals), 0))
+        residuals += np.interp(lost, _FAR_TOGETHER, (0, 1))[:, None] * (even - residuals)
         return np.where(np.isnan(Z), numbers, np.where(self.unmatched, Z, residuals))
+
+
+def _emphasis(levels: GroupLevels) -> Floats:
+    """Brings each residual nearer to its value's distance from what the other values suggest.
+
+    So a wrong value counts for more than a row that is large or small throughout.
+    """
+    within = levels.from_axes.T @ levels.from_axes
+    spreads = np.sqrt(np.diag(within))
+    variances, axes = np.linalg.eigh(within / spreads / spreads[:, None])
+    matrix = axes / np.sqrt(np.clip(variances, *_EMPHASISED)) @ axes.T
+    return np.asarray(matrix / np.linalg.norm(matrix, axis=0))
 
 
 def group_places(plan: Plan) -> Ints:

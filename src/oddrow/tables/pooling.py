@@ -12,9 +12,9 @@ from oddrow.kernels.spread import mean_deviation, tamed
 from oddrow.tables.peers import GroupLevels, GroupSpreads, Peers
 
 _ROUNDS = 4
-_FAR = 3.5  # standard deviations
+_FAR = 4.0  # standard deviations
 _ODD_SHARE = 0.03  # of a group's rows may be far out without widening it
-_TAIL = 1.5  # standard deviations of a typical group
+_TAIL = 2.0  # standard deviations of a typical group
 _RIDGE = 1e-4
 _FEWEST_TO_COMPARE = 5
 _FEWEST_FOR_CORRELATIONS = 10
@@ -54,7 +54,7 @@ def _sizes(residuals: Floats) -> Floats:
     """How far out a row is, in its farthest column or in all together, where 1 is far."""
     width = residuals.shape[1]
     farthest = np.abs(residuals).max(axis=1) / (_FAR + np.log(width) / 5)
-    together = np.sqrt(squared_lengths(residuals)) / (np.sqrt(width) + _FAR - 1)
+    together = np.sqrt(squared_lengths(residuals)) / (np.sqrt(width) + _FAR - 1.5)
     return np.asarray(np.maximum(farthest, together))
 
 
