@@ -12,6 +12,7 @@ from oddrow import KNN, InputError
 from oddrow.kernels.grouped import group_quantiles
 from oddrow.tables.groups import suggest_within
 from oddrow.tables.infer import infer_plan
+from oddrow.tables.read import read_files
 
 
 def shops(X, group):
@@ -48,7 +49,9 @@ def test_a_row_does_not_vouch_for_itself_in_a_tiny_group(size):
     model = fit_within(table, ["shop"])
     assert model.labels_[: 5 * size : size].all()
     assert model.labels_[group >= 5].mean() < 0.01
-    assert {why.reasons[0].column for why in model.explain(table[: 5 * size : size])} == {"column_0"}
+    assert {why.reasons[0].column for why in model.explain(table[: 5 * size : size])} == {
+        "column_0"
+    }
 
 
 def test_leaving_a_row_out_is_like_a_fit_without_it():
@@ -79,7 +82,9 @@ def test_an_unseen_group_is_judged_by_the_whole_table():
 def test_a_column_that_a_group_never_filled_is_judged_by_the_whole_table():
     group = np.arange(2000) % 40
     X = gaussian(2000, 2, 0) + 10 * gaussian(40, 2, 1)[group]
-    model = fit_within(shops(np.where((group[:, None] < 8) & [True, False], np.nan, X), group), ["shop"])
+    model = fit_within(
+        shops(np.where((group[:, None] < 8) & [True, False], np.nan, X), group), ["shop"]
+    )
     assert model.predict(shops(X, group).filter(group < 8)).mean() < 0.03
     assert model.predict(shops([[900.0, X[0, 1]]], [0]))[0]
 
@@ -150,6 +155,11 @@ def test_nothing_is_suggested_by_chance(n_rows, n_groups):
 def test_a_nearly_unique_column_is_not_suggested():
     group = np.arange(1000) // 2
     assert suggestion(shops(gaussian(500, 2, 0)[group], group)) is None
+
+
+def test_products_are_suggested_for_sales_and_nothing_for_liver_tests(data):
+    assert suggestion(read_files([data / "tables" / "sales_fraud.csv"])) == "Prod"
+    assert suggestion(read_files([data / "tables" / "hcv.csv"])) is None
 
 
 def test_sales_fraud_is_found_within_products(data):

@@ -17,6 +17,7 @@ from oddrow.tables.plan import Cells
 _MOST_SUSPECTS, _FIRST_SUSPECTS = 12, 4
 _FIRST_ODDNESS = 0.6  # of the row's oddest field
 _ODDNESS = 1.0
+_NOTABLE = 0.3  # of the strongest effect
 _ENOUGH = 0.6  # of a row's lead over ordinary rows
 
 
@@ -73,9 +74,11 @@ class _Trials:
         self._alter(cells, rows, mended, best[mended])
         later = np.maximum(self._falls(cells, rows, suspects, scores - fall), 0)
         # Two fields share equally what only both together achieve.
-        extra = np.maximum(later - effects, 0)
-        joint = extra * (first & (fall > 0)[:, None]) / 2
-        effects += extra - joint
+        hidden = (later > effects + _NOTABLE * fall[:, None]) & (fall > 0)[:, None]
+        alone = self._falls(self.cells.take(rows), rows, hidden & ~first, scores)
+        effects = np.maximum(effects, np.where(hidden, alone, later))
+        joint = np.maximum(later - effects, 0) / 2
+        effects += joint
         effects[everyone, best] += joint.max(axis=1)
 
         # A row can be so odd in so many ways that no single change helps.
@@ -118,16 +121,14 @@ class _Trials:
         return falls
 
     def _alter(self, cells: Cells, rows: Ints, which: Ints, fields: Ints) -> None:
-        """Withhold a category. Give a number its middle, or else mend the relation it breaks."""
+        """Withhold a category. Give a number its middle, or mend the relation that it breaks."""
         is_number = fields < self.n_numbers
         cells.codes[which[~is_number], fields[~is_number] - self.n_numbers] = -1
         which, places = which[is_number], fields[is_number]
         hints = self.expected.hints(rows[which], places)
         mends = (hints.strain > BROKEN) | ~np.isfinite(cells.numbers[which, places])
         middle = self.expected.middle[rows[which], places]
-        cells.numbers[which, places] = np.where(
-            mends & np.isfinite(hints.values), hints.values, middle
-        )
+        cells.numbers[which, places] = np.where(mends & hints.plausible, hints.values, middle)
 
     def _score(self, altered: Rows, rows: Ints) -> Floats:
         return bounded(self.scorer.score(altered._replace(own=self.as_they_are.X[rows])))

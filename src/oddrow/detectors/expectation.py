@@ -8,7 +8,7 @@ from oddrow.detectors.model import Inputs
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.linear import squared_lengths
 from oddrow.kernels.spread import or_one, standardised
-from oddrow.tables.formulas import MOST_SOURCES, Hints
+from oddrow.tables.formulas import MOST_SOURCES, Hints, is_plausible
 from oddrow.tables.groups import Groups
 from oddrow.tables.plan import Cells
 from oddrow.tables.scales import known_numbers
@@ -43,14 +43,16 @@ class _OfTable:
         self.low, self.middle, self.high = (
             np.broadcast_to(one, numbers.shape) for one in (usual.low, usual.median, usual.high)
         )
-        self._values, self._strain = np.full(numbers.shape, np.nan), np.zeros(numbers.shape)
         self.has_peers = np.zeros(len(numbers), np.bool_)
-        self._by_column = Hints.none(numbers.shape[1])
+        self._values, self._strain = np.full(numbers.shape, np.nan), np.zeros(numbers.shape)
+        self._plausible = np.zeros(numbers.shape, np.bool_)
+        self._looseness = np.ones(numbers.shape[1])
+        self._sources = np.full((numbers.shape[1], MOST_SOURCES), -1)
         for formulas in usual.formulas:
-            targets = formulas.targets
-            self._values[:, targets], self._strain[:, targets] = formulas.apply(numbers)
-            self._by_column.looseness[targets] = formulas.looseness
-            self._by_column.sources[targets] = formulas.sources
+            at = slice(None), formulas.targets
+            self._values[at], self._strain[at], self._plausible[at] = formulas.apply(numbers)
+            self._looseness[formulas.targets] = formulas.looseness
+            self._sources[formulas.targets] = formulas.sources
         spread = or_one(usual.high - usual.low) / 4
         if inputs.encoding is not None:
             spread = inputs.encoding.scale
@@ -58,8 +60,8 @@ class _OfTable:
         self.oddness = np.arcsinh(sizes) + np.arcsinh(self._strain) / 2
 
     def hints(self, rows: Ints, places: Ints) -> Hints:
-        looseness, sources = self._by_column.looseness[places], self._by_column.sources[places]
-        return Hints(self._values[rows, places], self._strain[rows, places], looseness, sources)
+        at, by_column = (rows, places), (self._looseness[places], self._sources[places])
+        return Hints(self._values[at], self._strain[at], *by_column, self._plausible[at])
 
     def relative(self, rows: Ints, numbers: Floats) -> Floats:
         return numbers
@@ -71,7 +73,7 @@ class _OfPeers:
         self._Z = groups.scales.apply(known_numbers(cells.numbers))
         middle, self._spreads = self._comparison.peers.middle(), self._comparison.peers.spreads()
         self.has_peers = self._comparison.has_peers
-        self.middle = groups.scales.undo(middle)
+        self._middle, self.middle = middle, groups.scales.undo(middle)
         self.low, self.high = (
             np.where(np.isnan(seen), groups.scales.undo(middle + side * self._spreads), seen)
             for seen, side in zip(groups.ranges[:, self._comparison.group], (-2, 2), strict=True)
@@ -94,9 +96,13 @@ class _OfPeers:
         pulls = np.where(np.isnan(others), 0, np.abs(peers.pull(change)) * spreads)
         order = np.argsort(-pulls, axis=1, kind="stable")[:, :MOST_SOURCES]
         pulls = np.take_along_axis(pulls, order, axis=1)
-        sources = Hints.none(len(rows)).sources
+        sources = np.full((len(rows), MOST_SOURCES), -1)
         sources[:, : order.shape[1]] = np.where(pulls > _WEAKEST_SOURCE * pulls[:, :1], order, -1)
-        return Hints(self._scales.undo(expected)[cells], strain, errors / spreads[cells], sources)
+        middle, spread = self._middle[rows, places], spreads[cells]
+        plausible = is_plausible((expected[cells] - middle) / spread, (Z[cells] - middle) / spread)
+        return Hints(
+            self._scales.undo(expected)[cells], strain, errors / spread, sources, plausible
+        )
 
     def relative(self, rows: Ints, numbers: Floats) -> Floats:
         return self._comparison.take(rows).residuals(numbers)

@@ -1,9 +1,7 @@
 """Reasons in the user's column names and units."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +9,10 @@ import polars as pl
 
 from oddrow.detectors.expectation import Expectation
 from oddrow.detectors.model import Inputs
+from oddrow.detectors.wording import CellWords, columns_of, show_about, show_range
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.spread import or_one
-from oddrow.tables.chemistry import Assay
-from oddrow.tables.fields import Category, DateGap, DatePart, Field, Number
+from oddrow.tables.categories import surprise
 from oddrow.tables.groups import group_places
 from oddrow.tables.plan import Cells
 
@@ -23,9 +21,9 @@ BROKEN = 3.0  # usual errors by which a value misses what the rest of its row su
 _MOST_REASONS = 3
 _WEAKEST_REASON = 0.2  # of the strongest
 _MOST_SOURCES_NAMED = 3
-_LOOSE, _TIGHT = 0.75, 0.25  # a relation's error, as a share of its column's spread
-_LONGEST_VALUE = 40
+_LOOSE, _TIGHT = 0.75, 0.5  # a relation's error, as a share of its column's spread
 _RARE_SHARE = 0.05
+_RARE_SURPRISE = np.log(10)  # so values as rare make up under a tenth of the rows
 
 
 @dataclass(frozen=True)
@@ -66,14 +64,9 @@ class Wording:
     ) -> None:
         # What to say of an ordinary value. With labels, it may just be common among anomalies.
         self._ordinary = "raises the score" if taught else "does not fit the rest of the row"
-        self._plan, self._usual, self._frame = inputs.plan, inputs.usual, frame
-        self._cells, self._expected = cells, expected
-        self._factors = inputs.plan.unit_factors(frame)
-        self._numbers = self._factors.copy()
-        for place, one in enumerate(inputs.plan.numbers):
-            self._numbers[:, place] *= one.in_units(cells.numbers[:, place])
+        self._inputs, self._plan, self._cells, self._expected = inputs, inputs.plan, cells, expected
+        self._words = CellWords(inputs.plan, inputs.usual.median, frame, cells)
         self._group_places = group_places(inputs.plan).tolist()
-        self._levels: dict[int, list[str]] = {}
 
     def explanations(self, effects: Floats) -> list[Explanation]:
         """From each field's effect on each row's score."""
@@ -91,7 +84,7 @@ class Wording:
         return list(map(Explanation, map(_worth_saying, said), self._by_column(shares)))
 
     def _by_column(self, shares: Floats) -> list[dict[str, float]]:
-        sources = [_columns_of(one) for one in self._plan.fields]
+        sources = [columns_of(one) for one in self._plan.fields]
         none = {column.name: 0.0 for column in self._plan.columns if column.used}
         by_row, (rows, fields) = [none.copy() for _ in shares], np.nonzero(shares)
         found = zip(rows.tolist(), fields.tolist(), shares[rows, fields].tolist(), strict=True)
@@ -101,7 +94,7 @@ class Wording:
         return by_row
 
     def _say_numbers(self, rows: Ints, place: int, shares: Floats) -> Iterator[_Said]:
-        one, expected = self._plan.numbers[place], self._expected
+        name, words, expected = self._plan.numbers[place].name, self._words, self._expected
         hints = expected.hints(rows, np.full(len(rows), place))
         read = self._cells.numbers[rows, place]
         limits = expected.low[rows, place], expected.high[rows, place]
@@ -109,46 +102,27 @@ class Wording:
         # A range is easier to check, so a value outside it gives way only to a tight relation.
         related = (hints.strain > BROKEN) & (hints.looseness < np.where(inside, _LOOSE, _TIGHT))
         related &= hints.sources[:, 0] >= 0
-        shown = (one.in_units(v) * self._factors[rows, place] for v in (*limits, hints.values))
-        columns = rows, shares, inside, related, hints.sources, *shown
-        for row, share, is_inside, is_related, sources, low, high, hint in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
-            value, text = self._number(row, place)
+        related &= (hints.values >= 0) | (limits[0] < 0)
+        shown = (words.in_units(one, rows, place) for one in (read, *limits, hints.values))
+        facts = (one.tolist() for one in (rows, shares, inside, related))
+        for at, cell in enumerate(zip(*shown, *facts, strict=True)):
+            number, low, high, hint, row, share, is_inside, is_related = cell
+            (value, text), group, sources = words.number(row, place), self._group(row), []
             if is_related:
-                sources = [source for source in sources if source >= 0]
-                about = _about(hint, self._numbers[row, place])
-                text += f" where {self._suggesting(row, sources)} about {about}{self._group(row)}"
+                sources = [source for source in hints.sources[at].tolist() if source >= 0]
+                about = show_about(hint, number, hints.looseness[at] * (high - low))
+                text += f" where {self._suggesting(row, sources)}"
+                text += f" about {words.marked(about, place)}{group}"
             else:
-                sources, hint = [], None
                 text += f" {self._ordinary}" if is_inside else ""
-                text += f" ({_show_range(low, high)}{self._group(row)})"
-            reason = Reason(one.name, value, (low, high), share, text, hint)
+                text += f" ({words.marked(show_range(low, high), place)}{group})"
+            reason = Reason(name, value, (low, high), share, text, hint if is_related else None)
             yield _Said(reason, is_related or not is_inside, place, sources)
-
-    def _number(self, row: int, place: int) -> tuple[float | str | None, str]:
-        """A cell's value, and how it is said."""
-        one, number = self._plan.numbers[place], float(self._numbers[row, place])
-        if math.isnan(number):
-            return (
-                None,
-                f"{one.name} {'was not measured' if isinstance(one, Assay) else 'is missing'}",
-            )
-        if math.isinf(self._cells.numbers[row, place]) and isinstance(one, Number):
-            text = str(self._frame.get_column(one.name)[row])
-            return text, f"{one.name} {_quoted(text)} is not a number"
-        value = one.shown(self._frame, row) if isinstance(one, Assay) else number
-        if isinstance(value, str):
-            return value, f"{one.name} {value}"
-        return (
-            value,
-            f"{one.name} {show_number(value if isinstance(one, Number) else round(value, 2))}",
-        )
 
     def _suggesting(self, row: int, sources: list[int]) -> str:
         if len(sources) > _MOST_SOURCES_NAMED:
             return "the rest of the row suggests"
-        *others, last = (self._number(row, source)[1] for source in sources)
+        *others, last = (self._words.number(row, source)[1] for source in sources)
         return f"{', '.join(others)} and {last} suggest" if others else f"{last} suggests"
 
     def _group(self, row: int) -> str:
@@ -157,44 +131,28 @@ class Wording:
             return ""
         if not self._expected.has_peers[row]:
             return " across groups"
-        names = (self._category(row, place)[1] for place in self._group_places)
-        return " for " + " and ".join(names).replace(" is missing", " missing")
+        cells = (self._words.category(row, place) for place in self._group_places)
+        return " for " + " and ".join(
+            f"rows where {text}" if value == "missing" else text for value, text in cells
+        )
 
     def _say_categories(self, rows: Ints, place: int, shares: Floats) -> Iterator[_Said]:
         among = place - len(self._plan.numbers)
-        one, counts = self._plan.categories[among], self._usual.counts[among]
-        total, commonest = int(counts.sum()), self._level(among, int(counts.argmax()))
-        rare = max(2, _RARE_SHARE * min(total, 2 * counts.max())) * (
-            among not in self._group_places
-        )
-        own_counts = counts[self._cells.codes[rows, among]].tolist()
-        for row, share, count in zip(rows.tolist(), shares.tolist(), own_counts, strict=True):
-            value, text = self._category(row, among)
-            if count >= rare:
+        name, counts = self._plan.categories[among].name, self._inputs.usual.counts[among]
+        total, commonest = int(counts.sum()), self._words.levels(among)[int(counts.argmax())]
+        codes = self._cells.codes[rows, among]
+        few = counts[codes] < _RARE_SHARE * min(total, 2 * counts.max())
+        rare = (counts[codes] < 2) | few & (surprise(counts)[codes] > _RARE_SURPRISE)
+        facts = (one.tolist() for one in (rows, shares, counts[codes], rare))
+        for row, share, count, is_rare in zip(*facts, strict=True):
+            value, text = self._words.category(row, among)
+            if not is_rare:
                 text += f" {self._ordinary}"
             elif count:
                 text += f" (rare: {count:,} of {total:,} rows)"
             else:
                 text += " (never seen)" if text.endswith(("missing", "a date")) else " never seen"
-            yield _Said(Reason(one.name, value, commonest, share, text), count < rare, place, [])
-
-    def _category(self, row: int, place: int) -> tuple[str, str]:
-        """A cell's value, and how it is said."""
-        one, code = self._plan.categories[place], int(self._cells.codes[row, place])
-        value, unknown = self._level(place, code), code == len(self._usual.counts[place]) - 1
-        if unknown:
-            cell = self._frame.get_column(_columns_of(one)[0])[row]
-            value = "missing" if cell is None else str(cell).strip() or "missing"
-        if value == "missing":
-            return value, f"{one.name} is missing"
-        if isinstance(one, Category):
-            return value, f"{one.name} {_quoted(value)}"
-        return value, f"{one.name} {f'{_quoted(value)} is not a date' if unknown else value}"
-
-    def _level(self, place: int, code: int) -> str:
-        if place not in self._levels:
-            self._levels[place] = self._plan.categories[place].levels
-        return self._levels[place][code]
+            yield _Said(Reason(name, value, commonest, share, text), is_rare, place, [])
 
 
 def _worth_saying(said: list[_Said]) -> tuple[Reason, ...]:
@@ -209,40 +167,3 @@ def _worth_saying(said: list[_Said]) -> tuple[Reason, ...]:
         if not repeats and (one.is_plain or not kept[0].is_plain):
             kept.append(one)
     return tuple(one.reason for one in kept)
-
-
-def _columns_of(one: Field) -> list[str]:
-    if isinstance(one, DateGap):
-        return [one.start.name, one.end.name]
-    return [(one.column if isinstance(one, DatePart) else one).name]
-
-
-def _about(number: float, value: float) -> str:
-    """To two digits, or to as many as show how far the value is from it."""
-    size = min(abs(number), 3 * abs(number - value)) or abs(number) or 1.0
-    digits = 1 - math.floor(math.log10(max(size, 1e-6 * abs(value))))
-    return show_number(round(number, digits) + 0.0)
-
-
-def _quoted(text: str) -> str:
-    return repr(text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "...")
-
-
-@lru_cache(maxsize=1024)
-def _show_range(low: float, high: float) -> str:
-    """Rounded inwards to about a hundredth of its width, so that a value outside looks outside."""
-    if high == low:
-        return f"usually {show_number(low)}"
-    step = 10.0 ** max(math.floor(math.log10(high - low) - 1.5), -300)
-    low, high = (
-        math.ceil(low / step - 1e-6) * step + 0.0,
-        math.floor(high / step + 1e-6) * step + 0.0,
-    )
-    return f"usually {show_number(low)} to {show_number(high)}"
-
-
-def show_number(number: float) -> str:
-    """As it would be typed: whole numbers whole, and others to at most seven digits."""
-    if 1e4 <= abs(number) < 1e15:
-        return f"{number:,.3f}".rstrip("0").rstrip(".")
-    return f"{number:.7g}"

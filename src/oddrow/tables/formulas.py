@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.arrays import Bools, Floats, Ints, require, sample_rows
 from oddrow.kernels.spread import column_quantiles
 from oddrow.tables.scales import Scales, log_units
 
 MOST_SOURCES = 6
 
 _MOST_COLUMNS = 300
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _SAMPLE = 20, 400
 _LEAST_GAIN = 0.15  # of the variance that is still unexplained
 _LOOSEST = 0.75
 _LEAST_ERROR = 0.005
-_FAR = 6
+_ORDINARY, _FAR = 2.5, 6
 
 
 class Hints(NamedTuple):
@@ -26,11 +26,7 @@ class Hints(NamedTuple):
     strain: Floats  # how many usual errors the cell is from that value
     looseness: Floats  # that error, as a share of the column's own spread
     sources: Ints  # the columns that say so, and then -1
-
-    @classmethod
-    def none(cls, n_cells: int) -> "Hints":
-        sources = np.full((n_cells, MOST_SOURCES), -1)
-        return cls(np.full(n_cells, np.nan), np.zeros(n_cells), np.ones(n_cells), sources)
+    plausible: Bools  # whether that value is an ordinary one, or at least tamer than the cell
 
 
 @dataclass(frozen=True)
@@ -50,22 +46,29 @@ class Formulas:
         require(self.weights.shape == (n_targets, MOST_SOURCES + 1), "formulas")
         require(self.errors.shape == self.looseness.shape == (n_targets,), "formulas")
 
-    def apply(self, numbers: Floats) -> tuple[Floats, Floats]:
-        """For each row and target, the value that the formula gives, and the strain."""
+    def apply(self, numbers: Floats) -> tuple[Floats, Floats, Bools]:
+        """For each row and target, the formula's value, the strain, and whether it is plausible."""
         Z = self.scales.apply(numbers)
         expected = np.tile(self.weights[:, -1], (len(Z), 1))
         for sources, weights in zip(self.sources.T, self.weights.T, strict=False):
             used = sources >= 0
             expected[:, used] += Z[:, sources[used]] * weights[used]
         strain = np.nan_to_num(np.abs(Z[:, self.targets] - expected) / self.errors)
+        plausible = is_plausible(expected, Z[:, self.targets])
         Z[:, self.targets] = expected
-        return self.scales.undo(Z)[:, self.targets], strain
+        return self.scales.undo(Z)[:, self.targets], strain, plausible
+
+
+def is_plausible(suggested: Floats, actual: Floats) -> Bools:
+    """Both are in spreads from the middle. Either may be NaN."""
+    return np.abs(suggested) < np.maximum(np.nan_to_num(np.abs(actual), nan=np.inf), _ORDINARY)
 
 
 def fit_formulas(numbers: Floats) -> list[Formulas]:
     """A column that others predict gets a plain or a logarithmic formula, whichever fits best."""
     if len(numbers) < _FEWEST_ROWS or not 1 < numbers.shape[1] <= _MOST_COLUMNS:
         return []
+    numbers = numbers[sample_rows(len(numbers), _SAMPLE)]
     units = log_units(numbers)
     scales = [Scales.fit(numbers, one) for one in [0 * units, units][: 1 + units.any()]]
     fits = [_fit(one, numbers) for one in scales]

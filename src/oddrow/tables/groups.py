@@ -21,8 +21,8 @@ _MOST_NUMBERS = 500
 _FEWEST_FOR_RANGE = 5
 _EMPHASISED = (0.15, 1.85)  # the variances of two columns with a correlation of 0.85
 _FAR_TOGETHER = (3, 12)  # standard deviations
-_SAMPLE_TO_SUGGEST, _NUMBERS_TO_SUGGEST, _CATEGORIES_TO_SUGGEST = 4000, 24, 24
-_MUCH = 0.4  # of the variance of the numbers' ranks
+_SAMPLE_TO_SUGGEST, _COLUMNS_TO_SUGGEST = 4000, 24
+_MUCH, _ABOUT_AS_WELL = 0.4, 0.07  # of the variance of the numbers
 
 
 @dataclass(frozen=True)
@@ -122,36 +122,43 @@ def suggest_within(plan: Plan, cells: Cells) -> str | None:
     if plan.within or not places or not plan.numbers:
         return None
     sample = cells.take(sample_rows(len(cells.numbers), _SAMPLE_TO_SUGGEST))
-    columns = sample_rows(len(plan.numbers), _NUMBERS_TO_SUGGEST)
-    ranks = np.column_stack([_ranks(values) for values in sample.numbers.T[columns]])
-    ranks = ranks[:, ranks.any(axis=0)]
+    columns = sample_rows(len(plan.numbers), _COLUMNS_TO_SUGGEST)
+    Z = _evened(known_numbers(sample.numbers[:, columns]))
+    sizes = {place: int(cells.codes[:, place].max()) for place in places[:_COLUMNS_TO_SUGGEST]}
     shares = {
-        plan.categories[place].name: _share_explained(ranks, sample.codes[:, place])
-        for place in places[:_CATEGORIES_TO_SUGGEST]
-        if ranks.size and 5 * len(plan.categories[place].levels) <= len(cells.numbers)
+        place: _share_explained(Z, sample.codes[:, place])
+        for place, size in sizes.items()
+        if Z.size and 5 * size < len(cells.numbers)
     }
-    best = max(shares, key=lambda name: shares[name], default=None)
-    return best if best is not None and shares[best] >= _MUCH else None
+    # Of those that do about as well, the one with the fewest and so the largest groups.
+    enough = max([_MUCH, *(share - _ABOUT_AS_WELL for share in shares.values())])
+    good = [(sizes[place], place) for place, share in shares.items() if share >= enough]
+    return plan.categories[min(good)[1]].name if good else None
 
 
-def _ranks(values: Floats) -> Floats:
-    """Centred, shared by ties, and 0 for gaps."""
-    known = np.isfinite(values)
-    _, kind, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    ranks = np.zeros(len(values))
-    ranks[known] = (np.cumsum(counts) - counts / 2 - len(kind) / 2)[kind]
-    return ranks
+def _evened(numbers: Floats) -> Floats:
+    """The columns that vary: amounts in logs, far values pulled in, centred, and 0 in gaps."""
+    Z = Scales.fit(numbers, log_units(numbers)).apply(numbers)
+    Z = np.clip(Z, *column_quantiles(Z, (0.02, 0.98)))
+    Z = Z[:, np.nan_to_num(Z).any(axis=0)]
+    Z = np.nan_to_num(Z - np.nanmean(Z, axis=0))
+    lengths = np.linalg.norm(Z, axis=0)
+    return np.asarray(Z[:, lengths > 1e-6] / lengths[lengths > 1e-6])
 
 
-def _share_explained(ranks: Floats, codes: Ints) -> float:
-    """The adjusted R squared, less what chance could add to it, averaged over the columns."""
+def _share_explained(Z: Floats, codes: Ints) -> float:
+    """The adjusted R squared, less what chance could add, over the columns and their best mix.
+
+    A category may say little of two numbers and much of their ratio, as products do of prices.
+    """
     _, group, counts = np.unique(codes, return_inverse=True, return_counts=True)
     if (freedom := len(codes) - len(counts)) < 20:
         return 0.0
-    total = np.square(ranks).sum(axis=0)
-    between = (group_sums(ranks, group, len(counts)) ** 2 / counts[:, None]).sum(axis=0)
-    unexplained = float((1 - between / total).mean()) * (len(codes) - 1) / freedom
-    return float(1 - unexplained * (1 + 3 / freedom**0.5))
+    means = group_sums(Z, group, len(counts)) / np.sqrt(counts[:, None])
+    between, total = means.T @ means, Z.T @ Z + 0.01 * np.eye(Z.shape[1])
+    shares = np.diag(between).mean(), np.linalg.eigvals(np.linalg.solve(total, between)).real.max()
+    mean, best = 1 - (1 - np.array(shares)) * (len(codes) - 1) / freedom * (1 + 3 / freedom**0.5)
+    return float(min(mean + best, 3 * mean) / 2)
 
 
 def _best_scales(numbers: Floats, group: Ints) -> Scales:

@@ -99,7 +99,9 @@ class Peers(NamedTuple):
         if spreads is None:
             return peers
         has_value, deviations = ~np.isnan(Z[own]), with_self.deviations(filled)
-        without = spreads.variances(known[own] - has_value, squares[own] - has_value * deviations**2)
+        without = spreads.variances(
+            known[own] - has_value, squares[own] - has_value * deviations**2
+        )
         # Sherman-Morrison takes a row out of its group's spreads and correlations at once.
         residuals, rows = with_self.residuals(filled), others[own, None] + 1
         by_relations = squared_lengths(residuals / np.sqrt(rows + spreads.unrelated_rows))

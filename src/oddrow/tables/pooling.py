@@ -152,9 +152,7 @@ class _Table(NamedTuple):
             return spreads
 
         rows = counts[large, None]
-        scatters = group_scatters(
-            deviations, turn_of[self.group], len(large)
-        )
+        scatters = group_scatters(deviations, turn_of[self.group], len(large))
         own = np.einsum("gii->gi", scatters) / rows + 1e-12
         roots = np.sqrt(own * rows)
         correlations = scatters / roots[:, :, None] / roots[:, None, :] * (1 - np.eye(width))

@@ -7,6 +7,7 @@ import numpy as np
 from oddrow.kernels.arrays import LARGEST, Floats, require
 from oddrow.kernels.spread import column_quantiles, mean_deviation, standardised, tamed
 
+_FARTHEST = 1e12
 _STRAY_SHARE = 0.02  # of values may be negative in a column of amounts
 
 
@@ -42,7 +43,8 @@ class Scales:
         return cls(units, centre, mean_deviation(deviations))
 
     def apply(self, numbers: Floats) -> Floats:
-        return standardised(_bent(numbers, self.units), self.centre, self.spread)
+        Z = standardised(_bent(numbers, self.units), self.centre, self.spread)
+        return np.clip(Z, -_FARTHEST, _FARTHEST, out=Z)
 
     def undo(self, Z: Floats) -> Floats:
         values, logged = Z * self.spread + self.centre, self.units > 0

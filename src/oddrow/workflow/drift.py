@@ -10,7 +10,7 @@ import numpy as np
 
 from oddrow.detectors.base import Detector
 from oddrow.detectors.model import Usual
-from oddrow.detectors.reasons import show_number
+from oddrow.detectors.wording import show_number
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import listed
 from oddrow.tables import cells
