@@ -58,10 +58,12 @@ class _Trials:
         ranks = np.argsort(np.argsort(-oddness, axis=1, kind="stable"), axis=1)
         # With labels, even an ordinary value can drive a score.
         suspects = (ranks < _MOST_SUSPECTS) & (taught | (oddness > _ODDNESS) | (ranks < 2))
-        first = (ranks < _FIRST_SUSPECTS) & (
-            oddness > _FIRST_ODDNESS * oddness.max(axis=1)[:, None]
-        )
-        first = suspects if taught else first & suspects
+        first, waiting = suspects.copy(), np.zeros_like(suspects)
+        if not taught:
+            first &= ranks < _FIRST_SUSPECTS
+            first &= oddness > _FIRST_ODDNESS * oddness.max(axis=1, keepdims=True)
+            waiting = self._bystanders(rows, first)
+            first &= ~waiting
         scores, cells = self._score(self.as_they_are.take(rows), rows), self.cells.take(rows)
         falls = self._falls(cells, rows, first, scores)
         effects, everyone = np.maximum(falls, 0), np.arange(len(rows))
@@ -75,7 +77,7 @@ class _Trials:
         later = np.maximum(self._falls(cells, rows, suspects, scores - fall), 0)
         # Two fields share equally what only both together achieve.
         hidden = (later > effects + _NOTABLE * fall[:, None]) & (fall > 0)[:, None]
-        alone = self._falls(self.cells.take(rows), rows, hidden & ~first, scores)
+        alone = self._falls(self.cells.take(rows), rows, hidden & ~first & ~waiting, scores)
         effects = np.maximum(effects, np.where(hidden, alone, later))
         joint = np.maximum(later - effects, 0) / 2
         effects += joint
@@ -104,6 +106,13 @@ class _Trials:
         field_of = np.repeat(np.arange(len(encoding.widths)), encoding.widths)
         np.add.at(oddness.T, field_of, sizes.T)
         return oddness
+
+    def _bystanders(self, rows: Ints, tried: Bools) -> Bools:
+        """The numbers that break a relation which only a wilder value of theirs would mend."""
+        which, places = np.nonzero(tried[:, : self.n_numbers])
+        hints, found = self.expected.hints(rows[which], places), np.zeros_like(tried)
+        found[which, places] = (hints.strain > BROKEN) & ~hints.plausible
+        return found
 
     def _falls(self, cells: Cells, rows: Ints, tried: Bools, scores: Floats) -> Floats:
         """How far the score of each row, as `cells` has it, falls when one field is altered."""

@@ -100,7 +100,7 @@ def score_rows(scorer: Scorer, rows: Rows) -> Floats:
 def map_rows(work: Callable[[Rows], Floats], rows: Rows) -> Floats:
     """Work in blocks of bounded size, on all threads."""
     n_rows = len(rows.X)
-    block = min(block_rows(rows.X.shape[1]), max(512, -(-n_rows // 4)))
+    block = min(block_rows(rows.X.shape[1]), max(1024, -(-n_rows // 4)))
 
     def score(some: slice) -> Floats:
         if n_rows > 4 * block:

@@ -64,6 +64,7 @@ class Wording:
     ) -> None:
         # What to say of an ordinary value. With labels, it may just be common among anomalies.
         self._ordinary = "raises the score" if taught else "does not fit the rest of the row"
+        self._taught = taught
         self._inputs, self._plan, self._cells, self._expected = inputs, inputs.plan, cells, expected
         self._words = CellWords(inputs.plan, inputs.usual.median, frame, cells)
         self._group_places = group_places(inputs.plan).tolist()
@@ -81,7 +82,8 @@ class Wording:
             say = self._say_numbers if place < n_numbers else self._say_categories
             for row, one in zip(some.tolist(), say(some, place, shares[some, place]), strict=True):
                 said[row].append(one)
-        return list(map(Explanation, map(_worth_saying, said), self._by_column(shares)))
+        reasons = (_worth_saying(one, self._taught) for one in said)
+        return list(map(Explanation, reasons, self._by_column(shares)))
 
     def _by_column(self, shares: Floats) -> list[dict[str, float]]:
         sources = [columns_of(one) for one in self._plan.fields]
@@ -101,7 +103,7 @@ class Wording:
         inside = (limits[0] <= read) & (read <= limits[1])
         # A range is easier to check, so a value outside it gives way only to a tight relation.
         related = (hints.strain > BROKEN) & (hints.looseness < np.where(inside, _LOOSE, _TIGHT))
-        related &= hints.sources[:, 0] >= 0
+        related &= (hints.sources[:, 0] >= 0) & (hints.plausible | inside)
         related &= (hints.values >= 0) | (limits[0] < 0)
         shown = (words.in_units(one, rows, place) for one in (read, *limits, hints.values))
         facts = (one.tolist() for one in (rows, shares, inside, related))
@@ -155,15 +157,17 @@ class Wording:
             yield _Said(Reason(name, value, commonest, share, text), is_rare, place, [])
 
 
-def _worth_saying(said: list[_Said]) -> tuple[Reason, ...]:
+def _worth_saying(said: list[_Said], taught: bool) -> tuple[Reason, ...]:
     """Beside a value that is plainly odd, an ordinary one matters only by contrast.
 
     And a broken relation is told once, not once for each of its columns.
     """
     said.sort(key=lambda one: -one.reason.share)
-    kept = said[:1]
-    for one in said[1:]:
-        repeats = any(old.field in one.sources for old in kept)
-        if not repeats and (one.is_plain or not kept[0].is_plain):
+    kept: list[_Said] = []
+    plain = [one for one in said if one.is_plain]
+    if plain and plain[0].reason.share >= (1 if taught else 0.5) * said[0].reason.share:
+        said = plain
+    for one in said:
+        if not any(old.field in one.sources for old in kept):
             kept.append(one)
     return tuple(one.reason for one in kept)

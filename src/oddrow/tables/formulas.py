@@ -61,7 +61,8 @@ class Formulas:
 
 def is_plausible(suggested: Floats, actual: Floats) -> Bools:
     """Both are in spreads from the middle. Either may be NaN."""
-    return np.abs(suggested) < np.maximum(np.nan_to_num(np.abs(actual), nan=np.inf), _ORDINARY)
+    reach = np.maximum(np.nan_to_num(np.abs(actual), nan=np.inf), _ORDINARY)
+    return np.asarray(np.abs(suggested) < reach)
 
 
 def fit_formulas(numbers: Floats) -> list[Formulas]:
