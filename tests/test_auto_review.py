@@ -98,3 +98,14 @@ def test_the_contract_holds_after_a_review(columns, tmp_path):
     assert len(model.explain(new)) == 40
     model.save(tmp_path / "m")
     assert np.array_equal(scores, oddrow.load(tmp_path / "m").decision_function(new))
+
+
+def test_until_an_anomaly_is_known_the_queue_starts_with_unlike_rows():
+    X = gaussian(3000, 6, 0)
+    X[:240] = 0.3 * X[:240] + np.repeat(np.eye(6), 40, axis=0) * np.linspace(5, 4, 240)[:, None]
+    labels = on_top(X, np.zeros(3000), 3)
+    model = Auto().fit(X, labels)
+    unflagged = np.where((labels == 0) | (model.labels_ == 1), -np.inf, model.decision_scores_)
+    queue = np.argsort(-unflagged)[:10]
+    assert np.bincount(queue[queue < 240] // 40, minlength=6).max() <= 1
+    assert model.decision_scores_[queue].max() < model.threshold_

@@ -1,6 +1,6 @@
 """How much a row is like each of some judged rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -117,6 +117,11 @@ class Likeness:
         plain, whitened, measures = map(Aspect.likeness, self.aspects, points)
         # The measures say how odd a row is but not where, so alone they would mix up all far rows.
         return np.asarray(marks + plain + whitened + harmony * measures)
+
+    def among(self, rows: Rows) -> Floats:
+        """How alike each two of these rows are in their values, from 0 to 1."""
+        Z = self.scaling.apply(rows).X
+        return replace(self.aspects[0], judged=Z.T.copy(), say=1.0).likeness(Z)
 
 
 def _points(Z: Floats, whitening: Floats, opinions: Floats) -> list[Floats]:

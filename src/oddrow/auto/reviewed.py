@@ -13,7 +13,7 @@ from oddrow.auto.assembly import Fitted
 from oddrow.auto.ensemble import Ensemble, measure
 from oddrow.auto.likeness import Likeness
 from oddrow.detectors.thresholds import bulk_cut
-from oddrow.kernels.arrays import Floats, sample_rows
+from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.kernels.linear import project
 from oddrow.kernels.threads import map_blocks
 from oddrow.tables.encode import Rows
@@ -25,6 +25,7 @@ _TOP_SHARE, _HIGH = 0.05, 0.75
 _ANOMALY, _NORMAL = 5.0, -2.5  # the scores that verdicts stand for, from the median score
 _SURELY_ODD = 4.0
 _EXCUSED = (0.3, 1.0)  # wholly, and not at all
+_PROBES, _SHORTLIST, _LIFT = 10, 500, 0.01
 _DOUBT = 0.1
 
 
@@ -107,4 +108,27 @@ def fit_reviewed(rows: Rows, labels: Floats, base: Fitted) -> tuple[Reviewed, Fl
         without = errors(odd.sum() - own)
         left_out = _moved(before, without - precision @ without / np.diag(precision), *others.T)
         scores[judged[odd == own]] = left_out[odd == own]
+    if not odd.any():
+        waiting = np.flatnonzero(np.isnan(labels) & (scores < cut_range[0]))
+        scores[waiting] = _with_varied_top(scores[waiting], rows, waiting, likeness, cut_range[0])
     return model, scores
+
+
+def _with_varied_top(
+    scores: Floats, rows: Rows, waiting: Ints, likeness: Likeness, cut: float
+) -> Floats:
+    """Bring a few unlike rows to the head of the unflagged ones.
+
+    While no anomaly is known, ten verdicts on one kind of row teach no more than one does.
+    """
+    best = np.argsort(-scores, kind="stable")[:_SHORTLIST]
+    if len(best) <= _PROBES:
+        return scores
+    alike = likeness.among(rows.take(waiting[best]))
+    top, covered, lifted = scores[best[0]], np.zeros(len(best)), scores.copy()
+    for level in np.linspace(min(top + _LIFT, cut), top, _PROBES + 2)[1:-1]:
+        probe = np.argmax(scores[best] - _ANOMALY * covered)
+        copies = scores == scores[best[probe]]
+        lifted[copies] = level
+        covered = np.where(copies[best], _PROBES, np.maximum(covered, alike[probe]))
+    return lifted
