@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.sparse.linalg import eigsh
+from scipy.linalg import eigh
+from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 from sklearn.cluster import KMeans
@@ -199,8 +200,11 @@ def _view(Z, known, size):
     def embedded(rows):
         K = rbf_kernel(rows, gamma=1)
         damping = K.sum(axis=1, keepdims=True) ** -0.5
-        shifted = K * damping * damping.T
-        return eigsh(shifted, 4, which="LA", v0=np.ones(len(K)), tol=1e-6, ncv=40)[1], damping
+        K *= damping * damping.T
+        try:
+            return eigsh(K, 4, which="LA", v0=np.ones(len(K)), tol=1e-6, maxiter=10)[1], damping
+        except ArpackError:  # eigenvalues that nearly tie, where the dense solver is quicker
+            return eigh(K, subset_by_index=(len(K) - 4, len(K) - 1), driver="evx")[1], damping
 
     def change(before, after):
         return np.inf if before is None else 1 - np.square(before.T @ after).sum() / size

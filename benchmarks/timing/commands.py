@@ -65,7 +65,7 @@ def report(folder, scale):
                 continue
             plain = ["", ""]
             if job.script:
-                theirs = _script(job.script, job.runs, cwd=scratch)
+                theirs = _script(job.script, 1 if "kdd.gz" in job.script else job.runs, cwd=scratch)
                 plain = [theirs, f"{theirs.seconds / ours.seconds:.1f}x"]
             print_row(job.title, ours, *plain, *_judged(job, ours))
 

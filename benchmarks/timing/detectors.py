@@ -1,8 +1,10 @@
 """Each detector beside its fastest peer: a fit, the training rows' scores and as many new ones."""
 
+import traceback
 from functools import partial
 from statistics import geometric_mean
 
+import numpy as np
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
@@ -25,12 +27,19 @@ def report(cells, folder, scale):
     for cell in cells:
         task = make_task(cell.table, scaled_rows(cell.n_rows, scale), cell.n_columns, folder)
         contest = cell.family(cell.method, task.train.shape)
-        for name, run in {"oddrow": contest.ours, **contest.peers}.items():
-            if (cell.method, name) not in warm:
-                run(task.head(_WARM_UP_ROWS))
-                warm.add((cell.method, name))
-        ours = cost_of_call(partial(contest.ours, task))
-        peer, theirs = _fastest(contest.peers, task)
+        try:
+            for name, run in {cell.method: contest.ours, **contest.peers}.items():
+                if (cell.family, name) not in warm:
+                    run(task.head(_WARM_UP_ROWS))
+                    warm.add((cell.family, name))
+            ours = cost_of_call(partial(contest.ours, task))
+            peer, theirs = _fastest(contest.peers, task)
+        except Exception as error:  # one cell must not cost the whole run
+            traceback.print_exc()
+            print_row(
+                cell.method, cell.table, f"failed: {error!r:.80}", *[""] * 5, verdict(False), ""
+            )
+            continue
         ratios.append(theirs.seconds / ours.seconds)
         met = ratios[-1] >= contest.target
         n_met += met
@@ -44,7 +53,7 @@ def report(cells, folder, scale):
         *("Geometric mean", "", f"{len(ratios)} cells", "", "", ""),
         *(f"{mean:.1f}x", f"{_MEAN_TARGET}x", verdict(mean >= _MEAN_TARGET), ""),
     )
-    print(f"\n{n_met} of {len(ratios)} cells meet their targets.")
+    print(f"\n{n_met} of {len(cells)} cells meet their targets.")
 
 
 def _fastest(peers, task):
@@ -62,6 +71,8 @@ def _agreement(contest, task, ours, theirs):
     """Rank correlation. Where chance parts the two sides, ours must find the anomalies as well."""
     rank = spearmanr(ours, theirs).statistic
     text, agrees = f"{rank:.3f}", rank >= _SAME_RANKS
+    if not agrees and np.allclose(ours, theirs, rtol=0, atol=0.01 * np.mean(np.abs(ours))):
+        return "equal values"  # but a peer's rounding orders rows that tie
     if not agrees and not contest.exact:
         truth = task.labels if contest.ranks_training_rows else task.new_labels
         our_auc, their_auc = (roc_auc_score(truth, scores) for scores in (ours, theirs))

@@ -12,6 +12,7 @@ from oddrow.kernels.arrays import Bools, Floats, Ints, Singles, require, sample_
 from oddrow.kernels.gaussian import kernel_row, kernel_sums, packed
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.lanes import WIDTH, empty_lanes
+from oddrow.kernels.pivots import best_partner, extreme_heights
 from oddrow.messages import progress
 
 CACHE_BYTES = 32 << 20
@@ -161,20 +162,12 @@ def _take_steps(rows: _Rows, cache: _Cache, target: float, first: int, barred: F
         no_gain[row] = 0.0 if weights[row] < high[row] else np.inf
         no_loss[row] = 0.0 if weights[row] > low[row] else np.inf
     for step in range(first, first + _ROUND):
-        i, lowest, highest = 0, np.inf, -np.inf
-        for row in range(len(Z)):
-            if heights[row] + no_gain[row] < lowest:
-                i, lowest = row, heights[row]
-            highest = max(highest, heights[row] - no_loss[row])
+        i, highest = extreme_heights(heights, no_gain, no_loss)
+        lowest = heights[i] + no_gain[i]
         if not highest - lowest >= target:
             return True
         near_i = cache.values[_slot(cache, Z, i, 2 * step)]
-        j, best = 0, 0.0
-        for row in range(len(Z)):
-            rise = heights[row] - no_loss[row] - lowest
-            curvature = max(2 - 2 * near_i[row], 1e-12)
-            if rise * abs(rise) > best * curvature:
-                j, best = row, rise * rise / curvature
+        j = best_partner(heights, no_loss, lowest, near_i)
         near_j = cache.values[_slot(cache, Z, j, 2 * step + 1)]
         room_i, room_j = high[i] - weights[i], weights[j] - low[j]
         move = min((heights[j] - lowest) / max(2 - 2 * near_i[j], 1e-12), room_i, room_j)
