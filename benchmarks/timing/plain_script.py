@@ -15,7 +15,8 @@ from sklearn.ensemble import IsolationForest
 
 def main(job, path, out=None, saved=None):
     table = pd.read_csv(path, header=None if "kdd" in path else 0).rename(columns=str)
-    X = pd.get_dummies(table.drop(columns="41", errors="ignore"))
+    names = [name for name, cells in table.select_dtypes("str").items() if cells.nunique() > 100]
+    X = pd.get_dummies(table.drop(columns=[*names, "41"], errors="ignore"))  # 41 is kddcup's label
     if job == "compare":
         from sklearn.ensemble import RandomForestClassifier
         from sklearn.model_selection import cross_val_score
