@@ -104,6 +104,12 @@ def test_bad_widths_are_refused(widths):
         AutoEncoder(hidden_neuron_list=widths).fit(X)
 
 
+def test_a_rate_that_overflows_is_refused():
+    model = AutoEncoder(lr=1, hidden_activation_name="linear", hidden_neuron_list=[128] * 8)
+    with pytest.raises(InputError, match="set lr below 1"):
+        model.set_params(epoch_num=2).fit(X)
+
+
 def test_shrinking_solves_the_proximal_problem():
     rows, values = shrink_rows(Q[:8], 1.2)
     S = np.zeros((8, 3))

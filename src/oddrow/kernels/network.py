@@ -15,6 +15,7 @@ from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.gaussian import decay
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.linear import project
+from oddrow.messages import InputError
 
 ACTIVATIONS = ("linear", "sigmoid", "relu", "tanh")
 LOSSES = ("squared", "absolute")
@@ -117,12 +118,15 @@ class Trainer:
         """Take steps on batches of rows, which are shuffled anew for each pass."""
         size = min(self._batch_size, len(X))
         values, errors = self._scratch(X, size), self._scratch(X, size)
-        for batch in islice(self._batches(len(X), size), n_steps):
-            _gather(X, batch, values[0])
-            self._backpropagate(values, errors)
-            self._steps_taken += 1
-            state = self.parameters, self._means, self._squares
-            _adam(self._gradient, self._rate, self._steps_taken, *state)
+        state = self.parameters, self._means, self._squares
+        with np.errstate(over="ignore", invalid="ignore"):
+            for batch in islice(self._batches(len(X), size), n_steps):
+                _gather(X, batch, values[0])
+                self._backpropagate(values, errors)
+                self._steps_taken += 1
+                _adam(self._gradient, self._rate, self._steps_taken, *state)
+        if not np.isfinite(self.parameters).all():
+            raise InputError(f"The network's training overflowed; set lr below {self._rate:g}.")
 
     def gradient(self, X: Floats) -> Floats:
         """Of the mean error over all cells, by `parameters`."""
