@@ -147,8 +147,8 @@ def test_a_renumbered_counter_does_not_take_the_verdict():
     assert matched(download(before, [3], ["y"]), table, ["n"])[0].counts["unmatched"] == 1
 
 
-def test_a_corrected_row_keeps_its_verdict_and_a_deleted_one_does_not_pass_it_to_a_twin():
-    table = CLAIMS.clone()
+def test_a_corrected_row_keeps_its_verdict_and_no_twin_inherits_one():
+    table = pl.concat([CLAIMS, CLAIMS[250].with_columns(claim=pl.lit("EX-8"))])
     table[250, "total"] = "1.0"
     table[3, "claim"] = "EX-9"
     result, notes = matched(download(CLAIMS), table, ["claim"])
@@ -210,3 +210,25 @@ def test_which_files_hold_verdicts(tmp_path):
     for text, holds in texts.items():
         (tmp_path / "v.csv").write_text(text)
         assert holds_verdicts(tmp_path / "v.csv") == holds, text
+
+
+def test_rounds_of_the_command(run):
+    CLAIMS.write_csv("claims.csv")
+    assert run("scan", "claims.csv", "--out", "round1.xlsx")[0] == 0
+    book = openpyxl.load_workbook("round1.xlsx")
+    header, *rows = list(book["Ranked"].rows)[:7]
+    place = [cell.value for cell in header].index("oddrow_verdict")
+    for row, word in zip(rows, WORDS, strict=True):
+        row[place].value = word
+    book.save("round1.xlsx")
+    assert run("scan", "claims.csv", "--out", "round1.xlsx")[0] == 2
+    CLAIMS.sort("total").write_csv("claims.csv")
+    for old, new in ("12", "23"):
+        status, out, _ = run(
+            "scan", "claims.csv", "--verdicts", f"round{old}.xlsx", "--out", f"round{new}.xlsx"
+        )
+        assert status == 0
+        assert "3 anomaly, 3 normal, 0 unmatched" in out
+    reviewed = pl.read_excel("round3.xlsx", sheet_name="Reviewed")["claim"]
+    place = [cell.value for cell in header].index("claim")
+    assert set(reviewed) == {row[place].value for row in rows}

@@ -25,6 +25,8 @@ def unescaped(text: pl.Series) -> pl.Series:
 
 def shared_codes(copied: pl.Series, original: pl.Series) -> tuple[Ints, Ints]:
     """A code for each cell of both: BLANK, one for each value of `copied`, or else ABSENT."""
+    if (codes_of_numbers := _plain_number_codes(copied, original)) is not None:
+        return codes_of_numbers
     (ours, our_places), (theirs, their_places) = _spellings(copied), _spellings(original)
     our_codes, their_codes = (
         np.array(text.replace_strict(ours, np.arange(len(ours)) + 1, default=ABSENT), np.int64)
@@ -40,6 +42,25 @@ def shared_codes(copied: pl.Series, original: pl.Series) -> tuple[Ints, Ints]:
     our_codes[cells.is_blank(ours).to_numpy()] = BLANK
     their_codes[cells.is_blank(theirs).to_numpy()] = BLANK
     return our_codes[our_places], their_codes[their_places]
+
+
+def _plain_number_codes(copied: pl.Series, original: pl.Series) -> tuple[Ints, Ints] | None:
+    """The short way, where both hold only plain numbers and every copied one is found."""
+    sides = []
+    for text in map(cells.as_text, (copied, original)):
+        numbers = text.cast(pl.Float64, strict=False)
+        sides.append(numbers.to_numpy())
+        if numbers.null_count() > text.null_count() or (np.abs(sides[-1]) >= 1e15).any():
+            return None
+    if np.isnan(sides[0]).all():
+        return None
+    ours, theirs = (
+        np.where(np.isnan(values), BLANK, places + (places != ABSENT))
+        for values, places in zip(
+            sides, _nearest(sides[0], _slack(sides[0]), sides[1]), strict=True
+        )
+    )
+    return (ours, theirs) if np.isin(ours[ours != BLANK], theirs).all() else None
 
 
 def _spellings(column: pl.Series) -> tuple[pl.Series, Ints]:

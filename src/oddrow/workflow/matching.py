@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.spread import or_one
 from oddrow.tables import cells
 from oddrow.tables.plan import find_column
 from oddrow.tables.spellings import BLANK, shared_codes
@@ -15,6 +16,7 @@ from oddrow.tables.spellings import BLANK, shared_codes
 NOWHERE = -1
 _UNIQUE_SHARE = 0.9
 _MOST_PATTERNS = 8
+_FEW_A_COPY = 2
 
 
 class Found(NamedTuple):
@@ -31,17 +33,20 @@ def under_names_of(table: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
 
 def possible_rows(copies: pl.DataFrame, table: pl.DataFrame, ids: Sequence[str]) -> Bools:
     """Every row that `find_rows` could choose or hesitate over, even if `table` is one batch."""
-    search, possible = _Search(copies, table, ids), np.zeros(table.height, bool)
+    shared, possible = _near_rows(copies, table, ids)
+    if possible.sum() <= _FEW_A_COPY * copies.height:
+        return possible
+    search = _Search(shared, table, possible)
     is_id = np.isin(search.names, ids)
     found = (search.theirs[:, is_id] > BLANK).any(axis=1)
     everyone = np.arange(copies.height)
     for members, columns in search.patterns(everyone, ~is_id):
         ours, theirs = _keys(search.ours[members][:, columns], search.theirs[:, columns])
         found |= np.isin(theirs, ours)
-    if (~is_id).any() and copies.height:  # a copy with a rare pattern of blanks matches as it is
+    if (~is_id).any():  # a copy with a rare pattern of blanks matches as it is
         ours, theirs = _keys(search.ours[:, ~is_id], search.theirs[:, ~is_id])
         found |= np.isin(theirs, ours)
-    possible[search.rows[found]] = True
+    possible[search.rows[~found]] = False
     return possible
 
 
@@ -56,41 +61,34 @@ def find_rows(
 
     `were_at` holds the copies' old row numbers, which only choose among rows that fit equally.
     """
-    search = _Search(copies, table, ids)
+    shared, near = _near_rows(copies, table, ids)
+    if not near.any():
+        return Found(np.full(copies.height, NOWHERE), np.zeros(copies.height, bool))
+    search = _Search(shared, table, near)
     keys = [np.isin(search.names, key) for key in _unique_keys(table, search.names, ids)]
     is_id = np.any([np.zeros(len(search.names), bool), *keys], axis=0)
     content = table.drop(compress(search.names, is_id))
     choice = _Choice(search, were_at, row_numbers[search.rows], content)
-    everyone, has_content = np.arange(copies.height), (search.ours[:, ~is_id] != BLANK).any(axis=1)
-    for key in [is_id, *keys[: len(keys) * (len(keys) > 1)]]:
-        choice.by_cells(everyone, key | ~is_id)
-
-    pointed = [search.pointed_at(key) for key in keys]
-    confirmed = has_content & (choice.rows != NOWHERE)
-    present = (search.ours[:, is_id] == BLANK).all(axis=1)
-    for rows in pointed:
-        present |= rows != NOWHERE
-    choice.by_cells(everyone[has_content & present], ~is_id)
-    steady = [
-        not ((choice.rows != NOWHERE) & (rows != NOWHERE) & (rows != choice.rows)).any()
-        for rows in pointed
-    ]
-    # Where ids have held, one that is gone was deleted, and its twin is another row.
-    if not (any(steady) and confirmed.any()):
-        choice.by_cells(everyone[has_content], ~is_id)
-
-    changed = np.zeros(copies.height, bool)
-    for rows in (rows for rows, held in zip(pointed, steady, strict=True) if held):
-        left = np.flatnonzero((choice.rows == NOWHERE) & (rows != NOWHERE))
-        ours, theirs = search.ours[left][:, ~is_id], search.theirs[rows[left]][:, ~is_id]
-        compared = ours != BLANK
-        differing = compared & (ours != theirs)
-        weights = np.array([_variety(table.get_column(name)) for name in search.names])[~is_id]
-        same = 2 * (differing @ weights) <= compared @ weights
-        same |= (differing.sum(axis=1) == 1) & confirmed.any()
-        choice.rows[left[same]] = rows[left[same]]
-        changed[left[same]] = differing[same].any(axis=1)
-    return Found(np.append(search.rows, NOWHERE)[choice.rows], changed)
+    has_content = (search.ours[:, ~is_id] != BLANK).any(axis=1)
+    for key in [is_id, *keys] if len(keys) > 1 else [is_id]:
+        choice.by_cells(np.arange(copies.height), key | ~is_id)
+    exact, changed = choice.rows.copy(), np.zeros(copies.height, bool)
+    proven = bool((has_content & (exact != NOWHERE)).any())
+    choice.by_cells(np.flatnonzero(has_content), ~is_id)
+    rows = choice.rows
+    for key in keys if (exact == NOWHERE).any() else []:
+        by_id = search.pointed_at(key)
+        left = np.flatnonzero((exact == NOWHERE) & (by_id != NOWHERE))
+        share, count = search.differences(left, by_id[left], table, ~is_id)
+        same = (share <= 0.5) | ((count == 1) & proven)
+        moved = (rows[left] != NOWHERE) & (rows[left] != by_id[left])
+        if (moved & ~((share <= 0.5) & proven)).any():  # this id was renumbered
+            continue
+        if proven:  # then a row under another id is a twin, and not the row that was copied
+            rows[(exact == NOWHERE) & (search.ours[:, key] != BLANK).all(axis=1)] = NOWHERE
+        rows[left[same]] = exact[left[same]] = by_id[left[same]]
+        changed[left[same]] = count[same] > 0
+    return Found(np.append(search.rows, NOWHERE)[rows], changed)
 
 
 def _unique_keys(table: pl.DataFrame, shared: list[str], ids: Sequence[str]) -> list[list[str]]:
@@ -118,23 +116,31 @@ def _keys(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
     return keys[: len(ours)], keys[len(ours) :]
 
 
-class _Search:
-    """The copies' cells as codes, and those of the rows that share a telling cell with a copy."""
+def _near_rows(
+    copies: pl.DataFrame, table: pl.DataFrame, ids: Sequence[str]
+) -> tuple[pl.DataFrame, Bools]:
+    """The columns to compare, and the rows that have a copy's id or its most telling cell."""
+    shared = [cells.as_text(column) for column in copies if column.name in table.columns]
+    shared.sort(key=lambda column: -column.n_unique())
+    near, uncovered = np.zeros(table.height, bool), np.ones(copies.height, bool)
+    if not shared:
+        return pl.DataFrame(), near
+    filled = ~cells.is_blank(pl.concat(shared)).to_numpy().reshape(len(shared), -1)
+    for column, has in zip(shared, filled, strict=True):
+        is_id = column.name in ids
+        if (has & (uncovered | is_id)).any():
+            near |= shared_codes(column, table.get_column(column.name))[1] > BLANK
+            uncovered &= ~has | is_id
+    return pl.DataFrame(list(compress(shared, map(np.any, filled)))), near
 
-    def __init__(self, copies: pl.DataFrame, table: pl.DataFrame, ids: Sequence[str]) -> None:
-        shared = [cells.as_text(c) for c in copies if c.name in table.columns]
-        shared = [column for column in shared if not cells.is_blank(column).all()]
-        shared.sort(key=lambda column: -column.n_unique())
-        self.names = [column.name for column in shared]
-        near, uncovered = np.zeros(table.height, bool), np.ones(copies.height, bool)
-        for column in shared:
-            filled = ~cells.is_blank(column).to_numpy()
-            if column.name in ids or (uncovered & filled).any():
-                near |= shared_codes(column, table.get_column(column.name))[1] > BLANK
-                uncovered &= ~filled | (column.name in ids)
-        self.rows = np.flatnonzero(near)
-        self.ours = np.zeros((copies.height, len(shared)), np.int64)
-        self.theirs = np.zeros((len(self.rows), len(shared)), np.int64)
+
+class _Search:
+    """The cells of the copies and of the rows near them, as codes."""
+
+    def __init__(self, shared: pl.DataFrame, table: pl.DataFrame, near: Bools) -> None:
+        self.names, self.rows = shared.columns, np.flatnonzero(near)
+        self.ours = np.zeros(shared.shape, np.int64)
+        self.theirs = np.zeros((len(self.rows), shared.width), np.int64)
         for place, column in enumerate(shared):
             original = table.get_column(column.name).gather(self.rows)
             self.ours[:, place], self.theirs[:, place] = shared_codes(column, original)
@@ -145,6 +151,15 @@ class _Search:
         kinds, kind_of, counts = np.unique(filled, axis=0, return_inverse=True, return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
         return [(copies[kind_of == kind], kinds[kind]) for kind in commonest if kinds[kind].any()]
+
+    def differences(
+        self, copies: Ints, rows: Ints, table: pl.DataFrame, columns: Bools
+    ) -> tuple[Floats, Ints]:
+        """What share of each copy's filled cells differs from its row, and how many do."""
+        compared = (self.ours[copies] != BLANK) & columns
+        differing = compared & (self.ours[copies] != self.theirs[rows])
+        weights = np.array([_variety(table.get_column(name)) for name in self.names])
+        return differing @ weights / or_one(compared @ weights), differing.sum(axis=1)
 
     def pointed_at(self, key: Bools) -> Ints:
         """For each copy, the only row with its id, or NOWHERE."""

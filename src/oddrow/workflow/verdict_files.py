@@ -1,27 +1,29 @@
 """Files that hold verdicts: a report's download, a ranked workbook, or the user's own list."""
 
-import gzip
-import warnings
-import zlib
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from oddrow.files import PathLike, explaining_failure
+from oddrow.files import PathLike
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.messages import InputError, OddrowWarning
+from oddrow.messages import InputError, gathering_notes
 from oddrow.tables import cells
 from oddrow.tables.added import ADDED_COLUMNS, ROW, SCORE, VERDICT
 from oddrow.tables.layout import unique_names
+from oddrow.tables.options import ReadOptions
+from oddrow.tables.packed import check_workbook
+from oddrow.tables.pieces import cut_into_pieces
 from oddrow.tables.plan import find_column
-from oddrow.tables.read import read_files
+from oddrow.tables.source import Source
 from oddrow.tables.spellings import unescaped
 
 _PLAIN_NAME = "verdict"
 _EARLIER_SHEET = "Reviewed"
-_WORKBOOK, _GZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"\x1f\x8b"
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD_BYTES, _HEAD_ROWS = 1 << 18, 21
 _MEANINGS = {
     **dict.fromkeys(["anomaly", "anomalous", "outlier", "odd", "fraud", "bad"], 1.0),
@@ -44,10 +46,13 @@ class Sheet(NamedTuple):
 
 def sheets_in(path: Path) -> list[Sheet]:
     """Earlier verdicts first."""
-    tables = _tables_in(path)
-    if not tables:
+    sheets = []
+    for name in _sheets_to_read(path):
+        source = str(path) if name is None else f"{path}, sheet {name!r}"
+        sheets.append(as_sheet(pl.concat(_batches(path, name), how="diagonal_relaxed"), source))
+    if not sheets:
         raise _no_column(str(path))
-    return [as_sheet(table, source) for source, table in tables.items()]
+    return sheets
 
 
 def as_sheet(table: pl.DataFrame, source: str) -> Sheet:
@@ -85,16 +90,15 @@ def as_sheet(table: pl.DataFrame, source: str) -> Sheet:
 
 def holds_verdicts(path: PathLike) -> bool:
     """Whether a workbook or a CSV has any verdict filled in, so that it must not be replaced."""
+    path, top = Path(path), b""
     try:
-        head = _head(Path(path))
-    except InputError:
-        return False
-    top = b"\n".join(head.replace(b"\0", b"").lower().split(b"\n")[:_HEAD_ROWS])
-    if not head.startswith(_WORKBOOK) and _PLAIN_NAME.encode() not in top:
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore", category=OddrowWarning):
-            return any(map(_is_filled_in, _tables_in(Path(path)).values()))
+        head = _head(path)
+        top = b"\n".join(head.replace(b"\0", b"").lower().split(b"\n")[:_HEAD_ROWS])
+        if not head.startswith(_WORKBOOK) and _PLAIN_NAME.encode() not in top:
+            return False
+        with gathering_notes():
+            batches = (batch for name in _sheets_to_read(path) for batch in _batches(path, name))
+            return any(map(_is_filled_in, batches))
     except InputError:  # a slip in editing the file does not make its verdicts worthless
         header, _, body = top.partition(b"\n")
         return VERDICT.encode() in header and bool(body.strip())
@@ -129,49 +133,46 @@ def _no_column(source: str) -> InputError:
 
 
 def _head(path: Path) -> bytes:
-    with explaining_failure("read", path), path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-        if not head.startswith(_GZIP):
-            return head
-        file.seek(0)
-        try:
-            return gzip.GzipFile(fileobj=file).read(_HEAD_BYTES)
-        except (EOFError, zlib.error):
-            return b""
+    """Nothing of a pipe, which can be read only once."""
+    return Source.at(path).start(_HEAD_BYTES) if os.path.isfile(path) else b""  # noqa: PTH113
 
 
-def _tables_in(path: Path) -> dict[str, pl.DataFrame]:
-    """Those that have a verdict column, by where they are."""
-    if _head(path).startswith(_WORKBOOK):
-        tables = {f"{path}, sheet {s!r}": read_files([path], s) for s in _sheets_to_read(path)}
-    else:
-        tables = {str(path): read_files([path])}
-    named = {source: _with_header(table) for source, table in tables.items()}
-    return {source: table for source, table in named.items() if _verdict_column(table.columns)}
+def _batches(path: Path, sheet: str | None) -> Iterator[pl.DataFrame]:
+    """The rows of a table, or a refusal as soon as it proves to have no verdict column."""
+    names = None
+    for piece in cut_into_pieces([path], ReadOptions(sheet)):
+        for batch in piece.batches():
+            if names is None:
+                names, n_above = _header(batch, str(path))
+                batch = batch.slice(n_above)
+            yield batch.rename(dict(zip(batch.columns, names, strict=True)))
 
 
-def _with_header(table: pl.DataFrame) -> pl.DataFrame:
-    """A header that is mostly numbers passes for data, but the verdict column gives it away."""
-    if not _verdict_column(table.columns):
-        for place, row in enumerate(table.head(_HEAD_ROWS).rows()):
-            names = unique_names("" if cell is None else str(cell).strip() for cell in row)
-            if _verdict_column(names):
-                return table.slice(place + 1).rename(dict(zip(table.columns, names, strict=True)))
-    return table
+def _header(first: pl.DataFrame, source: str) -> tuple[list[str], int]:
+    """The names, and how many rows go with them: a header of mostly numbers passes for data."""
+    for n_above, row in enumerate([first.columns, *first.head(_HEAD_ROWS).rows()]):
+        names = unique_names("" if cell is None else str(cell) for cell in row)
+        if _verdict_column(names):
+            return names, n_above
+    raise _no_column(source)
 
 
-def _sheets_to_read(path: Path) -> list[str]:
+def _sheets_to_read(path: Path) -> list[str | None]:
     """Beside oddrow's own verdict column, one with the plain name is part of the user's data."""
+    if not _head(path).startswith(_WORKBOOK):
+        return [None]
     import fastexcel
 
+    source, tops = Source.at(path), {}
+    check_workbook(source)
     try:
-        book, tops = fastexcel.read_excel(path), {}
-        for name in sorted(book.sheet_names, key=lambda name: name != _EARLIER_SHEET):
+        book = fastexcel.read_excel(source.for_library())
+        for name in book.sheet_names:
             top = book.load_sheet(name, header_row=None, n_rows=_HEAD_ROWS, dtypes="string")
             if top.height > 1:
-                tops[name] = {word for column in top.to_polars() for word in cells.folded(column)}
-    except fastexcel.FastExcelError:
-        read_files([path])  # for its refusal
-        return []
+                tops[name] = set(cells.folded(pl.concat(top.to_polars().get_columns())))
+    except fastexcel.FastExcelError as error:
+        raise source.damaged("xlsx") from error
     wanted = VERDICT if any(VERDICT in words for words in tops.values()) else _PLAIN_NAME
-    return [name for name, words in tops.items() if wanted in words]
+    names = sorted(tops, key=lambda name: name != _EARLIER_SHEET)
+    return [name for name in names if wanted in tops[name]]
