@@ -7,7 +7,7 @@ from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.forest import Forest, expected_path_length, grow_isolation_forest
 from oddrow.kernels.linear import fill_gaps, project
 from oddrow.kernels.neighbours import NeighbourIndex
-from oddrow.kernels.spread import squash
+from oddrow.kernels.spread import column_quantiles, squash
 
 SHAPES = {
     "noise": lambda rng, size: rng.standard_normal(size),
@@ -42,6 +42,14 @@ def test_neighbours_are_exact(shape, seed):
             found.distances, np.take_along_axis(exact, found.indices, 1), rtol=1e-12
         )
         assert (np.diff(np.sort(found.indices)) > 0).all()
+
+
+@pytest.mark.parametrize("k", [1, 300, 700])
+def test_tied_neighbours_come_in_the_order_of_the_points(k):
+    X = np.random.default_rng(k).integers(0, 2, (640, 14)).astype(float)
+    index = NeighbourIndex.of(X[40:])[0]
+    expected = np.argsort(cdist(X[:40], index.points), kind="stable")[:, :k]
+    assert np.array_equal(index.query(X[:40], k).indices, expected)
 
 
 def test_one_copy_of_a_row_is_left_out():
@@ -110,6 +118,15 @@ def test_squash_is_the_inverse_hyperbolic_sine():
     np.testing.assert_allclose(squash(values.copy()), np.arcsinh(values), rtol=2e-15, atol=1e-323)
     alone = [squash(np.array([value]))[0] for value in values[::41]]
     assert np.array_equal(alone, squash(values)[::41], equal_nan=True)
+
+
+@pytest.mark.parametrize("levels", [(0.5,), (0.98,), (0.1, 0.7)])
+@pytest.mark.parametrize("n_gaps", [0, 40])
+def test_column_quantiles_agree_with_numpy(levels, n_gaps):
+    X = gaussian(301, 3, 0)
+    X[:n_gaps, 1] = np.nan
+    expected = np.nanquantile(X, levels, axis=0, method="nearest")
+    assert np.array_equal(column_quantiles(X, levels), expected)
 
 
 def test_gaps_get_their_conditional_mean():

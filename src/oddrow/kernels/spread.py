@@ -17,9 +17,12 @@ _LOG_2 = float(np.log(2))
 def column_quantiles(X: Floats, levels: tuple[float, ...]) -> Floats:
     """Values that occur in each column, at these levels. NaN is skipped; all NaN gives 0."""
     ordered = np.array(X.T, order="C")
-    ordered.sort(axis=1)
-    last = np.maximum(len(X) - np.isnan(ordered).sum(axis=1) - 1, 0)
-    places = np.rint(np.outer(levels, last)).astype(np.int64)
+    n_known = len(X) - np.count_nonzero(np.isnan(ordered), axis=1)
+    places = np.rint(np.outer(levels, np.maximum(n_known - 1, 0))).astype(np.int64)
+    if len(levels) == 1 and places.size and (n_known == len(X)).all():
+        ordered.partition(places[0, 0], axis=1)
+    else:
+        ordered.sort(axis=1)
     return np.nan_to_num(ordered[np.arange(len(ordered)), places])
 
 
