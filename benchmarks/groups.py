@@ -64,6 +64,10 @@ def real_tables(folder):
     attack = (traffic["column_42"] != "normal").to_numpy()
     kept = ~attack | (np.random.default_rng(0).random(len(attack)) < 0.03)
     yield "nslkdd", traffic.drop("column_42", "column_43").filter(kept), "column_3", attack[kept]
+    assays, rng = read_files([folder / "drill_assays.csv"]), np.random.default_rng(0)
+    moved = rng.random(assays.height) < 0.02
+    holes = pl.when(pl.Series(moved)).then(pl.col("holeid").shuffle(0)).otherwise("holeid")
+    yield "drill_assays", assays.drop("Class", "from", "to").with_columns(holes), "holeid", moved
 
 
 def show(name, table, within, truth):

@@ -30,6 +30,30 @@ def test_planted_rows_are_found(name):
     assert roc_auc_score(is_odd, fit_within(table, ["shop"]).decision_scores_) > 0.92
 
 
+def test_each_group_keeps_its_own_tight_line():
+    rng = np.random.default_rng(0)
+    group, x, errors = rng.integers(0, 30, 1500), rng.uniform(0, 100, 1500), rng.normal(0, 2, 1500)
+    errors[:15] = 18
+    y = rng.uniform(0.5, 5, 30)[group] * x + rng.uniform(20, 500, 30)[group] + errors
+    model = fit_within(shops(np.column_stack([x, y]), group), ["shop"])
+    assert set(np.argsort(-model.decision_scores_)[:15]) == set(range(15))
+
+
+def test_a_row_that_is_far_out_in_all_of_its_related_numbers_is_found():
+    group, size = np.arange(1500) % 30, gaussian(1500, 1, 0)
+    size[:10] = 7
+    X = size + 0.3 * gaussian(1500, 4, 1) + 6 * gaussian(30, 4, 2)[group]
+    assert fit_within(shops(X, group), ["shop"]).labels_[:10].all()
+
+
+def test_debits_and_credits_of_very_different_sizes():
+    rng = np.random.default_rng(0)
+    group, X = np.arange(1500) % 30, 10 + gaussian(1500, 1, 0)
+    X[:10] = 25
+    X *= (10 ** rng.uniform(0, 4, 30) * rng.choice([-1, 1], 30))[group, None]
+    assert fit_within(shops(X, group), ["shop"]).labels_[:10].all()
+
+
 def test_quantiles_agree_with_numpy():
     rng = np.random.default_rng(0)
     X, group = np.where(rng.random((600, 2)) < 0.2, np.nan, gaussian(600, 2, 0)), np.arange(600) % 9

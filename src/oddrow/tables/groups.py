@@ -89,11 +89,16 @@ class Comparison(NamedTuple):
     def residuals(self, numbers: Floats) -> Floats:
         """Gaps and strays stay as they are, and unmatched cells are measured against the table."""
         Z = self.groups.scales.apply(known_numbers(numbers))
-        even = self.peers.residuals(self.peers.filled(np.where(self.unmatched, np.nan, Z)))
-        residuals = project(even, self.groups.emphasis)
-        # A row whose values agree still counts in full when they are all very far out.
-        lost = np.sqrt(np.maximum(squared_lengths(even) - squared_lengths(residuals), 0))
-        residuals += np.interp(lost, _FAR_TOGETHER, (0, 1))[:, None] * (even - residuals)
+        filled = self.peers.filled(np.where(self.unmatched, np.nan, Z))
+        weighted = self.peers.deviations(filled) * self.peers.weight
+        even = self.peers.turned(weighted)
+        residuals, squares = project(even, self.groups.emphasis), squared_lengths(even)
+        # A row whose values agree by the pooled relations still counts in full if they are all
+        # very far out, or if they break a relation of the group's own.
+        lost = np.sqrt(np.maximum(squares - squared_lengths(residuals), 0))
+        sharpened = np.sqrt(squares / (squared_lengths(weighted) + 1))
+        in_full = np.maximum(np.interp(lost, _FAR_TOGETHER, (0, 1)), np.clip(sharpened - 1, 0, 1))
+        residuals += in_full[:, None] * (even - residuals)
         return np.where(np.isnan(Z), numbers, np.where(self.unmatched, Z, residuals))
 
 
@@ -162,12 +167,10 @@ def _share_explained(Z: Floats, codes: Ints) -> float:
 
 
 def _best_scales(numbers: Floats, group: Ints) -> Scales:
-    """Logs for no column, for those that are better for it alone, or for all that allow them."""
+    """Logs for no column, for those that are better for it alone, or for all amounts."""
     sample = numbers[sample_rows(len(numbers), _SAMPLE)]
-    units = log_units(sample)
-    plain, logged = Scales.fit(sample, 0 * units), Scales.fit(sample, units)
-    if not units.any():
-        return plain
+    amounts = log_units(sample)
+    units = np.where(amounts > 0, amounts, log_units(np.abs(sample)))  # debits and credits too
     # Whole groups, as far as they are small: a sample of rows would leave most rows alone.
     rng, sizes = np.random.default_rng(0), np.bincount(group)
     turn = rng.random(len(sizes))[group] + rng.random(len(group)) * sizes[group] // 200
@@ -184,9 +187,10 @@ def _best_scales(numbers: Floats, group: Ints) -> Scales:
         likelihood = pool(scales.apply(numbers), group, len(kinds)).likelihood
         return likelihood + float(scales.stretch(numbers).sum())
 
+    plain, logged = Scales.fit(sample, 0 * units), Scales.fit(sample, units)
     some = np.where(fit_alone(logged) > fit_alone(plain), units, 0)
-    mixed = [Scales.fit(sample, some)] if some.any() and (some != units).any() else []
-    return max([plain, *mixed, logged], key=fit_together)
+    choices = [Scales.fit(sample, one) for one in np.unique([0 * units, some, amounts], axis=0)]
+    return max(choices, key=fit_together) if len(choices) > 1 else plain
 
 
 def _row_fingerprints(numbers: Floats, group: Ints) -> Ints:

@@ -16,6 +16,8 @@ from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.kernels.grouped import project_by_group
 from oddrow.kernels.linear import project, squared_lengths
 
+FEWEST_FOR_CORRELATIONS = 10
+
 _FEWEST_FOR_SPREAD = 3
 _MOST_STEPS = 12
 _MOST_LEVERAGE = 0.9
@@ -80,7 +82,9 @@ class Peers(NamedTuple):
     ) -> "Peers":
         """`counted` marks the rows that are part of their groups' statistics, to take them out."""
         others, sums = levels.counts[group] - counted, levels.sums[group]
-        doubt = levels.between / (others[:, None] * levels.between + 1)
+        # A large group keeps its own mean, since a shifted one would be off its own relations.
+        borrows = levels.counts[group, None] < FEWEST_FOR_CORRELATIONS
+        doubt = 1 / (others[:, None] + borrows / levels.between)
         gain, weight = 1 / np.sqrt(1 + doubt), np.ones(Z.shape)
         turns, turn_of = np.empty((0, *levels.to_axes.shape)), np.full(len(Z), -1)
         if spreads is not None:
@@ -122,7 +126,11 @@ class Peers(NamedTuple):
 
     def residuals(self, Z: Floats) -> Floats:
         """Values that in ordinary rows are uncorrelated, with variance 1."""
-        return project_by_group(self.deviations(Z) * self.weight, self.turn_of, self.turns)
+        return self.turned(self.deviations(Z) * self.weight)
+
+    def turned(self, weighted: Floats) -> Floats:
+        """Without the correlations in which the group differs from the others."""
+        return project_by_group(weighted, self.turn_of, self.turns)
 
     def spreads(self) -> Floats:
         """About how far each value strays from the middle, whatever the others are."""
@@ -138,11 +146,11 @@ class Peers(NamedTuple):
     def push(self, steps: Floats) -> Floats:
         """How the residuals change when the values do."""
         moved = project(project(steps, self.levels.to_axes) * self.gain, self.levels.to_columns)
-        return project_by_group(moved * self.weight, self.turn_of, self.turns)
+        return self.turned(moved * self.weight)
 
     def pull(self, residuals: Floats) -> Floats:
         """The transpose of `push`: the slope of half the squared residuals along each value."""
-        weighted = project_by_group(residuals, self.turn_of, self.turns) * self.weight
+        weighted = self.turned(residuals) * self.weight
         along_axes = project(weighted, self.levels.to_columns.T) * self.gain
         return project(along_axes, self.levels.to_axes.T)
 

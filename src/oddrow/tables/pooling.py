@@ -9,7 +9,7 @@ from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.grouped import group_quantiles, group_scatters, group_sums
 from oddrow.kernels.linear import squared_lengths
 from oddrow.kernels.spread import mean_deviation, tamed
-from oddrow.tables.peers import GroupLevels, GroupSpreads, Peers
+from oddrow.tables.peers import FEWEST_FOR_CORRELATIONS, GroupLevels, GroupSpreads, Peers
 
 _ROUNDS = 4
 _FAR = 4.0  # standard deviations
@@ -17,7 +17,6 @@ _ODD_SHARE = 0.03  # of a group's rows may be far out without widening it
 _TAIL = 2.0  # standard deviations of a typical group
 _RIDGE = 1e-4
 _FEWEST_TO_COMPARE = 5
-_FEWEST_FOR_CORRELATIONS = 10
 _FEWEST_PRIOR_ROWS, _MOST_PRIOR_ROWS = 0.5, 1000.0
 
 
@@ -78,7 +77,7 @@ class _Table(NamedTuple):
         own = 1.5 * np.nan_to_num(self.medians(np.abs(deviations)))[self.group]
         sizes = _sizes(np.nan_to_num(deviations) / ((counts * own + 4 * pooled) / (counts + 4)))
         whole = np.flatnonzero(~np.isnan(deviations).any(axis=1) & (counts[:, 0] > 1))
-        if len(whole) > _FEWEST_FOR_CORRELATIONS * deviations.shape[1]:
+        if len(whole) > FEWEST_FOR_CORRELATIONS * deviations.shape[1]:
             D = deviations[whole] / pooled
             near = D[sizes[whole] <= max(1, np.median(sizes[whole]))]
             related = np.zeros((len(sizes), 1))
@@ -141,7 +140,7 @@ class _Table(NamedTuple):
                 typical[column] = np.exp(logs.mean())
                 excess = logs.var(ddof=1) - (2 / (rows - 2)).mean()
                 typical_rows[column] = _prior_rows(np.asarray(excess / 2))
-        large = np.flatnonzero((counts >= max(_FEWEST_FOR_CORRELATIONS, width)) & (width > 1))
+        large = np.flatnonzero((counts >= max(FEWEST_FOR_CORRELATIONS, width)) & (width > 1))
         turn_of = np.full(self.n_groups, -1)
         turn_of[large] = np.arange(len(large))
         turns, unrelated_rows = np.empty((0, width, width)), np.ones(width)
@@ -159,7 +158,7 @@ class _Table(NamedTuple):
         excess = (correlations**2).mean(axis=0) - (1 / rows).mean() * (1 + 4 / np.sqrt(len(large)))
         unrelated_rows = _prior_rows(excess.max(axis=1))
         # A tight relation is no accident, and leaning on other groups would blur it.
-        slack = np.clip((1 - (correlations**2).max(axis=2)) * (1 + 4 / rows), 2 / rows, 1)
+        slack = np.clip((1 - (correlations**2).max(axis=2)) * (1 + 4 / rows), 4 / rows**2, 1)
         kept = np.sqrt(rows / (rows + unrelated_rows * slack**2))
         correlations = correlations * kept[:, :, None] * kept[:, None, :] + np.eye(width)
         pooled = spreads.variances(known[large], squares[large])
