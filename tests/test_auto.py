@@ -112,7 +112,8 @@ def test_liver_disease_is_ranked_high(data):
     ill = ~result.table["Category"].str.starts_with("0")
     assert result.model.plan_.columns[0].kind == "id"
     plain = roc_auc_score(ill, result.scores)
-    noisy = oddrow.scan(with_noise_categories(result.table), ignore="Category")
+    table = result.table.drop("^oddrow_.*$")
+    noisy = oddrow.scan(with_noise_categories(table), ignore="Category")
     assert plain >= 0.93
     assert roc_auc_score(ill, noisy.scores) >= plain - 0.02
 

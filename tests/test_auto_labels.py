@@ -64,10 +64,10 @@ def test_a_kind_that_nobody_labelled_still_surfaces(known, other):
         assert roc_auc_score(kinds[rows] == kind, scores[rows]) >= 0.9
 
 
-@pytest.mark.parametrize("shape", [(120, 40), (1500, 5)])
-def test_training_scores_do_not_see_their_own_labels(shape):
+@pytest.mark.parametrize(("shape", "n_seeds"), [((120, 40), 16), ((1500, 5), 4)])
+def test_training_scores_do_not_see_their_own_labels(shape, n_seeds):
     aucs = []
-    for seed in range(4):
+    for seed in range(n_seeds):  # at 120 rows, one AUC varies by 0.08
         rng = np.random.default_rng(seed)
         shops = pl.Series(rng.integers(0, shape[0] // 4, shape[0]).astype(str)) + "x"
         table, labels = (

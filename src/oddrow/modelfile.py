@@ -9,7 +9,7 @@ import dataclasses
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -52,6 +52,8 @@ def _as_json(contents: dict[str, Any], store: Callable[[Any], str]) -> str:
             return value.item()
         if isinstance(value, np.ndarray):
             return store(value)
+        if isinstance(value, Iterable):
+            return list(value)
         names = [field.name for field in dataclasses.fields(value) if field.init]
         return {"type": type(value).__name__} | {name: getattr(value, name) for name in names}
 
@@ -73,7 +75,7 @@ class Reader:
             if len(options) > 1:
                 options = [option for option in options if option.__name__ == value["type"]]
             return self._decode(value, options[0])
-        if origin is list:
+        if origin in (list, Iterable):
             return [self._decode(item, arguments[0]) for item in self._decode(value, list)]
         if origin is np.ndarray:
             with self.archive.open(value) as member:

@@ -90,6 +90,8 @@ def show_result(summary: dict[str, Any]) -> None:
             printable(row["reason"]),
         )
     _show(console, rows)
+    if "hint" in summary:
+        console.print(f"\n{printable(summary['hint'])}", soft_wrap=True)
 
 
 def _labels(summary: dict[str, Any]) -> str:

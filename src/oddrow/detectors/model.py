@@ -1,7 +1,7 @@
 """Everything that a fit learns, and the path from a table to its scores."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from oddrow.kernels.spread import all_within, column_quantiles
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
 from oddrow.tables.encode import Encoding, Rows
-from oddrow.tables.formulas import Formulas, fit_formulas
+from oddrow.tables.formulas import Formulas, PendingFormulas
 from oddrow.tables.plan import Cells, Plan
 from oddrow.tables.scales import known_numbers
 
@@ -37,7 +37,7 @@ class Usual:
     counts: list[Ints]  # of each category's values
     gaps: Floats | None = None  # for each number field, the share of rows without a value
     strays: Floats | None = None  # and with a word in its place
-    formulas: list[Formulas] = field(default_factory=list)
+    formulas: Iterable[Formulas] = ()
 
     @classmethod
     def of(cls, plan: Plan, cells: Cells) -> "Usual":
@@ -50,9 +50,9 @@ class Usual:
             for one, codes in zip(plan.categories, cells.codes.T, strict=True)
         ]
         gaps, strays = np.zeros((2, len(median)))
-        if not np.isfinite(cells.numbers).all():
+        if not all_within(cells.numbers, np.finfo(np.float64).max):
             gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
-        return cls(low, median, high, counts, gaps, strays, fit_formulas(numbers))
+        return cls(low, median, high, counts, gaps, strays, PendingFormulas(numbers))
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None
 
 def all_within(X: Floats, bound: float) -> bool:
     """Whether no value is NaN or larger in size than the bound."""
-    values = X.ravel()
+    values = np.require(X.ravel("K"), requirements="W")
     if len(values) <= _BLOCK_CELLS:
         return _all_within(values, bound)
     return all(map_blocks(lambda some: _all_within(values[some], bound), len(values), _BLOCK_CELLS))

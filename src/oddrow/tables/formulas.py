@@ -1,12 +1,15 @@
 """Short formulas, each a sum or a product, that give one number column from a few others."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from oddrow.kernels.arrays import Bools, Floats, Ints, require, sample_rows
 from oddrow.kernels.spread import column_quantiles
+from oddrow.kernels.threads import one_blas_thread
 from oddrow.tables.scales import Scales, log_units
 
 MOST_SOURCES = 6
@@ -63,6 +66,24 @@ def is_plausible(suggested: Floats, actual: Floats) -> Bools:
     """Both are in spreads from the middle. Either may be NaN."""
     reach = np.maximum(np.nan_to_num(np.abs(actual), nan=np.inf), _ORDINARY)
     return np.asarray(np.abs(suggested) < reach)
+
+
+class PendingFormulas:
+    """Fitted when they are first read: only reasons need them, and they would slow small fits."""
+
+    def __init__(self, numbers: Floats) -> None:
+        self._numbers = numbers
+
+    @cached_property
+    def _fitted(self) -> list[Formulas]:
+        with one_blas_thread():
+            return fit_formulas(self._numbers)
+
+    def __iter__(self) -> Iterator[Formulas]:
+        return iter(self._fitted)
+
+    def __reduce__(self) -> tuple[type, tuple[list[Formulas]]]:
+        return list, (self._fitted,)  # a copy holds no training rows
 
 
 def fit_formulas(numbers: Floats) -> list[Formulas]:

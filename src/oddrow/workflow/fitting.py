@@ -89,7 +89,7 @@ def fit(
         # Anomalies only take up part of a flagged share, so the rate holds among them too.
         model.set_params(**{"contamination" if labels.any() else "false_alarms": false_alarms})
     model.fit_plan(frame, labels, plan, lesson.weights)
-    _hint_at_groups(frame, plan)
+    known = known._replace(findings={**known.findings, **_hint_at_groups(frame, plan)})
     if not study.has_labels:  # verdicts come from the top of a ranking, and so cannot measure it
         return known
     positions = study.positions(frame)
@@ -98,11 +98,13 @@ def fit(
     return known._replace(findings={**findings, **known.findings}, judged=judged, fitted=fitted)
 
 
-def _hint_at_groups(frame: pl.DataFrame, plan: Plan) -> None:
+def _hint_at_groups(frame: pl.DataFrame, plan: Plan) -> dict[str, str]:
     if plan.within or not (plan.numbers and plan.categories):
-        return
-    if name := suggest_within(plan, plan.read(frame[sample_rows(frame.height, _ROWS_FOR_A_HINT)])):
-        note(
-            f"The column {name!r} explains much of the numbers. To judge each row against others "
-            f"with the same value, add --within {shlex.quote(name)}."
-        )
+        return {}
+    name = suggest_within(plan, plan.read(frame[sample_rows(frame.height, _ROWS_FOR_A_HINT)]))
+    if name is None:
+        return {}
+    return {
+        "hint": f"The column {name!r} explains much of the numbers. To judge each row against "
+        f"others with the same value, add --within {shlex.quote(name)}."
+    }
