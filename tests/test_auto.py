@@ -107,6 +107,13 @@ def test_next_month_is_not_odd_for_being_later():
     assert model.predict(table[2400:]).mean() < 0.04
 
 
+def test_a_stray_from_a_very_tight_cluster_is_found():
+    X = gaussian(1000, 3, 0)
+    X[300:] = 3 + 1e-7 * X[300:]
+    X[-1] += 1e-5
+    assert Auto().fit(X).decision_scores_.argmax() == 999
+
+
 def test_liver_disease_is_ranked_high(data):
     result = oddrow.scan(data / "tables" / "hcv.csv", ignore="Category")
     ill = ~result.table["Category"].str.starts_with("0")

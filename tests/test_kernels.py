@@ -7,6 +7,7 @@ from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.forest import Forest, expected_path_length, grow_isolation_forest
 from oddrow.kernels.linear import fill_gaps, project
 from oddrow.kernels.neighbours import NeighbourIndex
+from oddrow.kernels.rough import RoughIndex
 from oddrow.kernels.spread import column_quantiles, squash
 
 SHAPES = {
@@ -50,6 +51,31 @@ def test_tied_neighbours_come_in_the_order_of_the_points(k):
     index = NeighbourIndex.of(X[40:])[0]
     expected = np.argsort(cdist(X[:40], index.points), kind="stable")[:, :k]
     assert np.array_equal(index.query(X[:40], k).indices, expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", range(6))
+def test_rough_neighbours_are_near_the_exact_ones(shape, seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_columns = rng.choice([3, 17, 301, 1024]), (1, 2, 3, 9, 30, 61)[seed]
+    index, k = RoughIndex.of(SHAPES[shape](rng, (n_rows, n_columns))), int(rng.integers(1, 20))
+    found, exact = index.query(index.points, k), cdist(index.points, index.points)
+    slack = {"rtol": 2e-4, "atol": index.step * n_columns**0.5}
+    np.testing.assert_allclose(
+        found.distances, np.take_along_axis(exact, found.indices, 1), **slack
+    )
+    assert (found.distances[:, 0] == 0).all()
+    assert (np.diff(np.sort(found.indices)) > 0).all()
+    kth = np.sort(exact)[:, min(k, len(exact)) - 1, None]
+    assert np.mean(found.distances <= kth * 1.001 + slack["atol"]) > 0.85
+
+
+def test_rough_distances_keep_growing_far_from_the_points():
+    index, sizes = RoughIndex.of(gaussian(500, 7, 0)), np.geomspace(8, 1e45, 300)
+    rows = np.outer(sizes, np.ones(7) / 7**0.5)
+    distances = index.query(rows, 5).distances[:, 0]
+    assert (np.diff(distances) > 0).all()
+    np.testing.assert_allclose(distances, cdist(rows, index.points).min(axis=1), rtol=0.03)
 
 
 def test_one_copy_of_a_row_is_left_out():

@@ -101,5 +101,6 @@ class Ensemble:
 def soft_maximum(opinions: Floats) -> Floats:
     by_opinion = np.ascontiguousarray(opinions.T)  # NumPy is slow along short rows
     top = by_opinion.max(axis=0)
-    others = sum(np.exp(_SHARPNESS * (by_opinion - top)))  # in one order, in any batch
+    terms = np.exp((_SHARPNESS * (by_opinion - top)).astype(np.float32))  # which NumPy vectorises
+    others = sum(terms.astype(np.float64))  # in one order, in any batch
     return np.asarray(top + np.log(others) / _SHARPNESS)

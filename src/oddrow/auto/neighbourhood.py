@@ -7,23 +7,26 @@ import numpy as np
 from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.linear import project, squared_lengths, weighted_means
 from oddrow.kernels.neighbours import NeighbourIndex, Neighbours
+from oddrow.kernels.rough import MOST_COLUMNS, RoughIndex
 from oddrow.tables.encode import Rows
 
 _MOST_COLUMNS_TO_WHITEN = 500
 _RIDGE = 0.02
 _MOST_COPIES = 5
+_FEWEST_STEPS, _CROWDED_SHARE = 30, 0.02
 
 
 @dataclass(frozen=True)
 class Remoteness:
     """Measures the mean distance to the k nearest rows."""
 
-    index: NeighbourIndex
+    index: NeighbourIndex | RoughIndex
     k: int
 
     @classmethod
     def fit(cls, Z: Floats, k: int) -> "Remoteness":
-        return cls(NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 2)))
+        k = max(1, min(k, len(Z) // 2))
+        return cls(_quickest_index(Z, k), k)
 
     def measure(self, rows: Rows) -> list[Floats]:
         return [self.index.query(rows.X, self.k, rows.own).mean_of_rows(self.k)]
@@ -33,7 +36,7 @@ class Remoteness:
 class LocalRemoteness:
     """Measures that distance as a ratio to the same distance of those neighbours."""
 
-    index: NeighbourIndex
+    index: NeighbourIndex | RoughIndex
     k: int
     sparseness: Floats  # of each point, among distinct points
     floor: float  # keeps the ratio finite among copies
@@ -43,11 +46,14 @@ class LocalRemoteness:
 
     @classmethod
     def fit(cls, Z: Floats, k: int) -> "LocalRemoteness":
-        index, k = NeighbourIndex.of(Z)[0], max(1, min(k, len(Z) // 3))
+        k = max(1, min(k, len(Z) // 3))
+        index = _quickest_index(Z, k)
         return cls.of(index, k, index.query_own(k))
 
     @classmethod
-    def of(cls, index: NeighbourIndex, k: int, own_neighbours: Neighbours) -> "LocalRemoteness":
+    def of(
+        cls, index: NeighbourIndex | RoughIndex, k: int, own_neighbours: Neighbours
+    ) -> "LocalRemoteness":
         sparseness = own_neighbours.mean_distance(most_copies=1)
         return cls(index, k, sparseness, 0.02 * (float(np.median(sparseness)) or 1.0))
 
@@ -96,6 +102,16 @@ class Residual:
             if left_out.any():
                 whitened[left_out] /= np.maximum(1 - whitened[left_out] / index.counts.sum(), 0.05)
         return [np.sqrt(plain), np.sqrt(whitened), self.local.ratio(neighbours)]
+
+
+def _quickest_index(Z: Floats, k: int) -> NeighbourIndex | RoughIndex:
+    """The exact search only where some points crowd too closely for the rough one's grid."""
+    if Z.shape[1] <= MOST_COLUMNS:
+        rough = RoughIndex.of(Z)
+        spacing = rough.query(rough.points, k + 1).distances[:, -1]
+        if np.mean(spacing < _FEWEST_STEPS * rough.step) <= _CROWDED_SHARE:
+            return rough
+    return NeighbourIndex.of(Z)[0]
 
 
 def _residuals(Z: Floats, local: LocalRemoteness, neighbours: Neighbours) -> Floats:

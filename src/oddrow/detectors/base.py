@@ -10,7 +10,7 @@ from oddrow import modelfile
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.attribution import explain_rows
 from oddrow.detectors.folds import can_fold, fit_with_folds
-from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_rows
+from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_cells, score_rows
 from oddrow.detectors.parameters import BaseEstimator, detector
 from oddrow.detectors.reasons import Explanation
 from oddrow.detectors.training import Training
@@ -217,12 +217,11 @@ class Detector(BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """The scores of new rows. Each depends on the model and that row alone."""
         with using_threads(self.n_jobs):
-            rows = self._rows(X)
-            return score_rows(self.scorer_, rows) if len(rows.X) else np.empty(0)
+            cells = self.plan_.read(as_table(X))
+            return score_cells(self.scorer_, self.inputs_, cells)
 
     def _rows(self, X: Any) -> Rows:
-        cells = self.plan_.read(as_table(X))
-        return self.inputs_.rows(cells)
+        return self.inputs_.rows(self.plan_.read(as_table(X)))
 
     def predict(self, X: Any) -> Ints:
         """1 for each new row that is flagged, otherwise 0."""

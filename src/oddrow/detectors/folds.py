@@ -1,6 +1,7 @@
 """Splits of the training rows, so that a row can be scored by a fit that has not seen it."""
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from oddrow.detectors.model import Scorer, score_rows
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.threads import map_blocks
-from oddrow.messages import gathering_notes, note, without_progress
+from oddrow.messages import without_progress
 from oddrow.tables.encode import Rows
 
 FOLDS = 5
@@ -42,17 +43,11 @@ def fit_with_folds(
         scores[held] = score_rows(fit(rows.take(rest), labels[rest]), rows.take(held))
         return None
 
-    def run_aside(one: slice) -> tuple[Scorer | None, list[str]]:
-        with gathering_notes() as notes:  # another thread's notes would miss the caller's list
-            return without_progress(run, splits[one.start]), notes
-
     if in_any_order and rows.X.size <= _MOST_CELLS_SIDE_BY_SIDE:
-        scorers, notes = zip(*map_blocks(run_aside, len(splits), 1), strict=True)
-        for text in dict.fromkeys(text for some in notes for text in some):
-            note(text)
+        scorers = map_blocks(lambda one: without_progress(run, splits[one.start]), len(splits), 1)
     else:
-        scorers = tuple(map(run, splits))
-    return scorers[0], shared_by_copies(rows.X, scores)
+        scorers = list(map(run, splits))
+    return cast(Scorer, scorers[0]), shared_by_copies(rows.X, scores)
 
 
 def shared_by_copies(X: Floats, scores: Floats) -> Floats:

@@ -93,19 +93,34 @@ def block_rows(n_columns: int) -> int:
     return max(256, min(16_384, _BLOCK_CELLS // (n_columns + 1)))
 
 
+def score_cells(scorer: Scorer, inputs: Inputs, cells: Cells) -> Floats:
+    """Each block is scored as soon as it is encoded, while it is still in the cache."""
+    if not len(cells.numbers):
+        return np.empty(0)
+    if inputs.encoding is None:
+        return score_rows(scorer, inputs.rows(cells))
+    shape = len(cells.numbers), sum(inputs.encoding.widths)
+    return bounded(_in_blocks(lambda some: scorer.score(inputs.rows(cells.take(some))), *shape))
+
+
 def score_rows(scorer: Scorer, rows: Rows) -> Floats:
     return bounded(map_rows(scorer.score, rows))
 
 
 def map_rows(work: Callable[[Rows], Floats], rows: Rows) -> Floats:
+    return _in_blocks(lambda some: work(rows.take(some)), *rows.X.shape)
+
+
+def _in_blocks(work: Callable[[slice], Floats], n_rows: int, n_columns: int) -> Floats:
     """Work in blocks of bounded size, on all threads."""
-    n_rows = len(rows.X)
-    block = min(block_rows(rows.X.shape[1]), max(1024, -(-n_rows // 4)))
+    block = min(block_rows(n_columns), max(1024, -(-n_rows // 4)))
+    if n_rows <= block:
+        return work(slice(None))
 
     def score(some: slice) -> Floats:
         if n_rows > 4 * block:
             progress(f"Scoring rows: {some.start / n_rows:.0%}")
-        return work(rows.take(some))
+        return work(some)
 
     return np.concatenate(map_blocks(score, n_rows, block))
 

@@ -110,7 +110,7 @@ def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
 
 def _tally(builder: Any, a: Any, b: Any, counts: Any) -> Any:
     ones = builder.zext(builder.fcmp_ordered("<=", a, b), _INTS)
-    return builder.bitcast(builder.add(builder.bitcast(counts, _INTS), ones), _FLOATS)
+    return _add_integers(builder, counts, ones)
 
 
 def _largest(builder: Any, counts: Any) -> Any:
@@ -120,6 +120,11 @@ def _largest(builder: Any, counts: Any) -> Any:
 def _at_most(builder: Any, a: Any, b: Any) -> Any:
     bits = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(WIDTH))
     return builder.zext(bits, ir.IntType(64))
+
+
+def _with_low_bits(builder: Any, a: Any, mask: Any, bits: Any) -> Any:
+    high = builder.and_(builder.bitcast(a, _INTS), repeated(builder, builder.not_(mask)))
+    return builder.bitcast(builder.or_(high, repeated(builder, bits)), _FLOATS)
 
 
 def _pack(builder: Any, a: Any, b: Any) -> Any:
@@ -139,7 +144,11 @@ def _add_products(builder: Any, a: Any, b: Any, sums: Any) -> Any:
         builder.shuffle_vector(products, products, _INTS(list(range(first, 2 * WIDTH, 2))))
         for first in (0, 1)
     )
-    total = builder.add(builder.add(even, odd), builder.bitcast(sums, _INTS))
+    return _add_integers(builder, builder.add(even, odd), sums)
+
+
+def _add_integers(builder: Any, a: Any, b: Any) -> Any:
+    total = builder.add(builder.bitcast(a, _INTS), builder.bitcast(b, _INTS))
     return builder.bitcast(total, _FLOATS)
 
 
@@ -166,8 +175,10 @@ maximum = _binary(lambda builder, a, b: _call(builder, "maxnum", a, b))
 # Of int32, which also puts floats that are not negative in order.
 lesser = _binary(lambda builder, a, b: _as_integers(builder, "smin", a, b))
 greater = _binary(lambda builder, a, b: _as_integers(builder, "smax", a, b))
+add_integers = _binary(_add_integers)
 tally = _ternary(_tally)  # (a, b, counts): adds 1 to an int32 where a <= b
 largest = operation(types.int32(Lanes))(_largest)  # of those counts
+with_low_bits = operation(Lanes(Lanes, types.int32, types.int32))(_with_low_bits)  # (a, mask, bits)
 pack = _binary(_pack)  # two floats, rounded, as a pair of int16
 add_products = _ternary(_add_products)  # the dot product of two such pairs, added to an int32
 to_float = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), _FLOATS))

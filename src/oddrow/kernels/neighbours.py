@@ -65,20 +65,49 @@ class Neighbours(NamedTuple):
 
 
 @dataclass
-class NeighbourIndex:
+class Index:
     """Distinct points, each with its number of copies."""
 
     points: Floats
     counts: Ints
-    _view: CoarseView = field(init=False, repr=False)
-    _tree: KDTree = field(init=False, repr=False)
-    _leaves: Leaves = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         require(self.points.ndim == 2 and self.points.size, "neighbour points")
         require(np.isfinite(self.points).all(), "neighbour points")
         require(self.counts.shape == (len(self.points),), "neighbour counts")
         require(self.counts.min() > 0, "neighbour counts")
+
+    def query(self, X: Floats, k: int, own: Floats | None = None) -> Neighbours:
+        """The k nearest points to each row, or all points if there are fewer.
+
+        `own` gives, for each row, a training row to leave out. The result then has a spare
+        column, and a count of zero marks the point that is not among the k.
+        """
+        require(X.shape[1:] == self.points.shape[1:] and k > 0, "neighbour query")
+        shape = len(X), min(k + (own is not None), len(self.points))
+        found = Neighbours(np.empty(shape), np.empty(shape, np.int64), np.empty(shape, np.int64))
+        self._search(np.ascontiguousarray(X), found)
+        if own is not None:
+            require(own.shape == X.shape, "rows to leave out")
+            _leave_out(np.ascontiguousarray(own), own is X, self.points, k, found)
+        return found
+
+    def query_own(self, k: int) -> Neighbours:
+        """The neighbours of each point, with one copy of it left out."""
+        return self.query(self.points, k, own=self.points)
+
+    def _search(self, X: Floats, found: Neighbours) -> None:
+        raise NotImplementedError
+
+
+@dataclass
+class NeighbourIndex(Index):
+    _view: CoarseView = field(init=False, repr=False)
+    _tree: KDTree = field(init=False, repr=False)
+    _leaves: Leaves = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._view = CoarseView.of(self.points)
         self._tree = build_tree(self._view.apply(self.points), self._view.n_leading)
         self._leaves = pack_leaves(self._tree)
@@ -89,37 +118,16 @@ class NeighbourIndex:
         rows, counts, inverse = distinct_rows(X)
         return cls(rows, counts), inverse
 
-    def query(self, X: Floats, k: int, own: Floats | None = None) -> Neighbours:
-        """The k nearest points to each row, or all points if there are fewer.
-
-        `own` gives, for each row, a training row to leave out. The result then has a spare
-        column, and a count of zero marks the point that is not among the k.
-        """
-        require(X.shape[1:] == self.points.shape[1:] and k > 0, "neighbour query")
-        queries = np.ascontiguousarray(X)
-        coarse = self._view.apply(queries)
+    def _search(self, X: Floats, found: Neighbours) -> None:
+        coarse = self._view.apply(X)
         order = self._tree.order if X is self.points else order_by_leaf(coarse, self._tree)
-        found = self._search(queries, coarse, order, k + (own is not None))
-        if own is not None:
-            require(own.shape == X.shape, "rows to leave out")
-            _leave_out(np.ascontiguousarray(own), own is X, self.points, k, found)
-        return found
-
-    def query_own(self, k: int) -> Neighbours:
-        """The neighbours of each point, with one copy of it left out."""
-        return self.query(self.points, k, own=self.points)
-
-    def _search(self, X: Floats, coarse: Singles, order: Ints, k: int) -> Neighbours:
-        shape = len(X), min(k, len(self.points))
-        found = Neighbours(np.empty(shape), np.empty(shape, np.int64), np.empty(shape, np.int64))
 
         def search_block(rows: slice) -> None:
-            scratch = make_scratch(self._tree, shape[1])
+            scratch = make_scratch(self._tree, found.distances.shape[1])
             index = self._tree, self._leaves, self.points, self.counts
             _search(*index, X, coarse, order[rows], scratch, make_candidates(scratch), found)
 
         share_rows(search_block, len(X), _BLOCK)
-        return found
 
 
 @kernel

@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oddrow.kernels import lanes
 from oddrow.kernels.arrays import Bools, Ints, Singles
@@ -36,7 +37,7 @@ class Leaves(NamedTuple):
     """The tree's points, in its order."""
 
     centres: Singles
-    directions: Singles  # two columns in each item, as int16; four points take turns in each row
+    directions: Singles  # see `in_fours`
     lengths: Singles
     leading: Singles  # the squared length in the leading columns, over the whole length
     clipped: Bools  # for each leaf, whether some points are farther away than they seem
@@ -69,11 +70,15 @@ def pack_leaves(tree: KDTree) -> Leaves:
     leading = _squares(offsets[:, :n_leading]) + _TINY
     lengths = np.sqrt(leading + _squares(offsets[:, n_leading:]))
     offsets *= (_UNIT / lengths)[:, None]
-    pairs = np.rint(offsets, out=offsets).astype(np.int16).view(np.float32)
-    in_turns = pairs.reshape(len(points) // 4, 4, -1).transpose(0, 2, 1)
-    directions = np.ascontiguousarray(in_turns).reshape(len(points) // 4, -1)
+    directions = in_fours(np.rint(offsets, out=offsets).astype(np.int16))
     clipped = np.logical_or.reduceat(_squares(points) >= _CLIPPED_SQUARE, starts)
     return Leaves(centres, directions, lengths, leading / lengths, clipped)
+
+
+def in_fours(points: NDArray[np.int16]) -> Singles:
+    """Two columns in each item, and four points taking turns in each row, for `add_dots`."""
+    in_turns = points.view(np.float32).reshape(len(points) // 4, 4, -1).transpose(0, 2, 1)
+    return np.ascontiguousarray(in_turns).reshape(len(points) // 4, -1)
 
 
 def _squares(X: Singles) -> Singles:
@@ -176,13 +181,13 @@ def _scan_leaf(
     factor = lanes.multiply(load(sizes, _LENGTH), splat(-2 / _UNIT**2))
     for start in range(first, stop, 4):
         four, dots = leaves.directions[np.uint64(start >> 2)], (favour, favour, favour, favour)
-        dots = _add_dots(dots, queries, four, np.int64(0), leading_pairs)
+        dots = add_dots(dots, queries, four, np.int64(0), leading_pairs)
         if leading_pairs < len(queries):
             square = load(sizes, _LEADING_SQUARE)
             a, b, c, d = _lower_bounds(dots, factor, square, lengths, leaves.leading, start)
             if not at_most(minimum(minimum(a, b), minimum(c, d)), load(sizes, _LIMIT)):
                 continue
-            dots = _add_dots(dots, queries, four, leading_pairs, len(queries))
+            dots = add_dots(dots, queries, four, leading_pairs, len(queries))
         a, b, c, d = _lower_bounds(dots, factor, load(sizes, _SQUARE), lengths, lengths, start)
         limit = load(sizes, _LIMIT)
         if at_most(minimum(minimum(a, b), minimum(c, d)), limit):
@@ -196,7 +201,7 @@ def _scan_leaf(
 
 
 @inlined_kernel
-def _add_dots(dots: Any, queries: Singles, four: Singles, first: Any, stop: Any) -> Any:
+def add_dots(dots: Any, queries: Singles, four: Singles, first: Any, stop: Any) -> Any:
     a, b, c, d = dots
     for pair in range(first, stop):
         query = load(queries, pair)  # unsigned indices spare the test for a negative one

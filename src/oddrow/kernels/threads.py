@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,8 +24,7 @@ _allowed = ContextVar("oddrow_threads", default=_CORES)
 
 @cache
 def _pool(size: int) -> ThreadPoolExecutor:
-    # Work inside a worker stays there, so nested calls cannot wait on each other.
-    return ThreadPoolExecutor(size, "oddrow", initializer=_allowed.set, initargs=(1,))
+    return ThreadPoolExecutor(size, "oddrow")
 
 
 @cache
@@ -102,4 +101,7 @@ def map_blocks(work: Callable[[slice], Result], n_rows: int, block: int) -> list
     threads = _allowed.get()
     if threads == 1:
         return [work(rows) for rows in blocks]
-    return list(_pool(threads).map(work, blocks))
+    # Work inside a worker stays there, so nested calls cannot wait on each other.
+    context = copy_context()
+    context.run(_allowed.set, 1)
+    return list(_pool(threads).map(lambda rows: context.copy().run(work, rows), blocks))

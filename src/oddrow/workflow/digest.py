@@ -29,7 +29,8 @@ class Digest:
     ) -> "Digest":
         top = Picks.of(batch.table, -scores, scores, most_top)
         sample = Picks.of(batch.table, batch.lots(), scores, _sample_size(batch.table.shape[1]))
-        counts = np.bincount(edges[1:-1].searchsorted(scores), minlength=len(edges) - 1)
+        below = np.sort(scores).searchsorted(edges[1:-1], "right")
+        counts = np.diff(below, prepend=0, append=len(scores))
         n_flagged = int((scores > threshold).sum())
         return cls(len(scores), n_flagged, top, most_top, sample, edges, counts)
 
