@@ -16,6 +16,7 @@ from oddrow.detectors.reasons import Explanation
 from oddrow.detectors.training import Training
 from oddrow.files import PathLike, whole_or_nothing
 from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.distinct import find_copies
 from oddrow.kernels.threads import one_blas_thread, using_threads
 from oddrow.messages import InputError, counted, note, progress
 from oddrow.tables.encode import Encoding, Rows
@@ -24,6 +25,8 @@ from oddrow.tables.infer import infer_plan, refuse_if_unusable
 from oddrow.tables.plan import Cells, Plan
 
 __all__ = ["Detector", "detector", "generator"]
+
+_ROWS_WORTH_MERGING = 1000
 
 
 @detector
@@ -218,7 +221,11 @@ class Detector(BaseEstimator):
         """The scores of new rows. Each depends on the model and that row alone."""
         with using_threads(self.n_jobs):
             cells = self.plan_.read(as_table(X))
-            return score_cells(self.scorer_, self.inputs_, cells)
+            costly = self.stores_rows and len(cells.numbers) >= _ROWS_WORTH_MERGING
+            if not (costly and self.training_.has_many_copies):
+                return score_cells(self.scorer_, self.inputs_, cells)
+            first, inverse = find_copies(np.hstack(cells))
+            return score_cells(self.scorer_, self.inputs_, cells.take(first))[inverse]
 
     def _rows(self, X: Any) -> Rows:
         return self.inputs_.rows(self.plan_.read(as_table(X)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddrow.detectors.checks import refuse_gaps
 from oddrow.kernels.arrays import LARGEST, Floats, Ints, sample_rows
+from oddrow.kernels.neighbours import NeighbourIndex
 from oddrow.kernels.spread import all_within, column_quantiles
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
@@ -17,6 +18,7 @@ from oddrow.tables.plan import Cells, Plan
 from oddrow.tables.scales import known_numbers
 
 _BLOCK_CELLS = 1 << 20
+_LARGE_INDEX = 1 << 14
 _RANGE_SAMPLE = 1000
 _LARGEST_SCORE = 1e300
 
@@ -41,7 +43,11 @@ class Usual:
 
     @classmethod
     def of(cls, plan: Plan, cells: Cells) -> "Usual":
-        numbers = known_numbers(cells.numbers[sample_rows(len(cells.numbers), _RANGE_SAMPLE)])
+        numbers = cells.numbers[sample_rows(len(cells.numbers), _RANGE_SAMPLE)]
+        gaps, strays = np.zeros((2, numbers.shape[1]))
+        if not all_within(cells.numbers, LARGEST):
+            numbers = known_numbers(numbers)
+            gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
         # In a small table, the range must not stretch to the one odd value.
         tail = min(0.25, max(0.025, 1 / len(numbers)))
         low, median, high = column_quantiles(numbers, (tail, 0.5, 1 - tail))
@@ -49,9 +55,6 @@ class Usual:
             np.bincount(codes, minlength=len(one.levels))
             for one, codes in zip(plan.categories, cells.codes.T, strict=True)
         ]
-        gaps, strays = np.zeros((2, len(median)))
-        if not all_within(cells.numbers, np.finfo(np.float64).max):
-            gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
         return cls(low, median, high, counts, gaps, strays, PendingFormulas(numbers))
 
 
@@ -82,7 +85,7 @@ class Inputs:
         return rows._replace(gaps=np.concatenate(gaps))
 
     def _as_given(self, numbers: Floats) -> Floats:
-        X = np.require(numbers, requirements=["C", "W"])  # so that kernels compile only once
+        X = numbers if numbers.flags.carray else numbers.copy()  # so that kernels compile only once
         if all_within(X, LARGEST):
             return X
         refuse_gaps(X, self.plan)
@@ -99,16 +102,30 @@ def score_cells(scorer: Scorer, inputs: Inputs, cells: Cells) -> Floats:
         return np.empty(0)
     if inputs.encoding is None:
         return score_rows(scorer, inputs.rows(cells))
-    shape = len(cells.numbers), sum(inputs.encoding.widths)
-    return bounded(_in_blocks(lambda some: scorer.score(inputs.rows(cells.take(some))), *shape))
+
+    def score(some: slice) -> Floats:
+        return scorer.score(inputs.rows(cells.take(some)))
+
+    return _scores(scorer, score, len(cells.numbers), sum(inputs.encoding.widths))
 
 
 def score_rows(scorer: Scorer, rows: Rows) -> Floats:
-    return bounded(map_rows(scorer.score, rows))
+    return _scores(scorer, lambda some: scorer.score(rows.take(some)), *rows.X.shape)
 
 
 def map_rows(work: Callable[[Rows], Floats], rows: Rows) -> Floats:
     return _in_blocks(lambda some: work(rows.take(some)), *rows.X.shape)
+
+
+def _scores(
+    scorer: Scorer, score: Callable[[slice], Floats], n_rows: int, n_columns: int
+) -> Floats:
+    index = getattr(scorer, "index", None)
+    if not isinstance(index, NeighbourIndex) or (block := len(index.points)) < _LARGE_INDEX:
+        return bounded(_in_blocks(score, n_rows, n_columns))
+    # A search has threads of its own, and is quickest on rows as close together as its points.
+    starts = range(0, n_rows, block)
+    return bounded(np.concatenate([score(slice(start, start + block)) for start in starts]))
 
 
 def _in_blocks(work: Callable[[slice], Floats], n_rows: int, n_columns: int) -> Floats:

@@ -9,6 +9,7 @@ _DOUBTFUL_SHARE = 0.008
 _MOST_OUTLIERS = 0.25
 _FEWEST_ANOMALIES, _FEWEST_NORMALS = 5, 20
 _FEWEST_PAST_A_VALLEY = 10
+_POWERS = np.linspace(0, 1, 100)
 
 
 def in_order(scores: Floats, weights: Floats | None) -> Floats:
@@ -60,7 +61,7 @@ def _rows_below_a_valley(levels: Floats) -> int:
     below, emptiest = n_rows, 0.0
     if most < _FEWEST_PAST_A_VALLEY:
         return below
-    aboves = np.unique(np.geomspace(_FEWEST_PAST_A_VALLEY, most, 100).astype(int))
+    aboves = (_FEWEST_PAST_A_VALLEY * (most / _FEWEST_PAST_A_VALLEY) ** _POWERS).astype(int)
     spans, starts = np.maximum(3, aboves // 12), n_rows - aboves - 1
     widths = levels[starts + spans] - levels[starts]
     wide = widths > 0.3 * (levels[(0.9 * starts).astype(int)] - levels[starts // 2])

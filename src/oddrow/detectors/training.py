@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from oddrow.detectors import thresholds
 from oddrow.kernels.arrays import Floats
 
@@ -52,6 +54,11 @@ class Training:
     @cached_property
     def ordered(self) -> Floats:
         return thresholds.in_order(self.scores, self.weights)
+
+    @cached_property
+    def has_many_copies(self) -> bool:
+        scores = np.sort(self.scores)
+        return bool(np.mean(scores[1:] == scores[:-1]) > 0.1)
 
     @cached_property
     def ordered_normal(self) -> Floats:

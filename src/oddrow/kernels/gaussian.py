@@ -135,6 +135,7 @@ def _add_up(
     factor: Floats,
     nearest: Floats,
 ) -> None:
+    lanes.align_stack()
     n_columns, last = Z.shape[1], len(Z) - 1
     n_groups = len(groups) // n_columns
     for first in range(0, len(Z), _TOGETHER):

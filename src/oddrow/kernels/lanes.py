@@ -108,6 +108,15 @@ def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
     return types.void(array, types.intp), lower
 
 
+def _align_stack(_typing: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        anchor = cgutils.alloca_once(builder, ir.IntType(8))
+        anchor.align = 64
+        call(builder, "prefetch.p0", ir.VoidType(), anchor, _INT(0), _INT(3), _INT(1))
+
+    return types.void(), lower
+
+
 def _tally(builder: Any, a: Any, b: Any, counts: Any) -> Any:
     ones = builder.zext(builder.fcmp_ordered("<=", a, b), _INTS)
     return _add_integers(builder, counts, ones)
@@ -159,6 +168,9 @@ _ternary = operation(Lanes(Lanes, Lanes, Lanes))
 load = intrinsic(_load)  # (array, row), of a contiguous 32-bit array that is WIDTH wide
 store = intrinsic(_store)  # (array, row, lanes)
 prefetch = intrinsic(_prefetch)  # (array, row), of any array: its start will soon be needed
+# For a kernel that runs out of registers. Otherwise, by the luck of its caller's depth, a vector
+# that is set aside can straddle two pages and slow it by half.
+align_stack = intrinsic(_align_stack)
 splat = operation(Lanes(types.float32))(repeated)  # one value in every lane
 splat_integer = operation(Lanes(types.int32))(
     lambda builder, value: builder.bitcast(repeated(builder, value), _FLOATS)

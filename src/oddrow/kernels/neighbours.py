@@ -10,7 +10,7 @@ from oddrow.kernels.coarse import CoarseView
 from oddrow.kernels.distinct import distinct_rows
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.kdtree import KDTree, build_tree, order_by_leaf
-from oddrow.kernels.lanes import WIDTH, prefetch
+from oddrow.kernels.lanes import WIDTH, align_stack, prefetch
 from oddrow.kernels.ranking import Candidates, deal, make_candidates, measure, sort_nearest
 from oddrow.kernels.shortlist import (
     Leaves,
@@ -143,6 +143,7 @@ def _search(
     candidates: Candidates,
     found: Neighbours,
 ) -> None:
+    align_stack()
     chosen, squares, k = candidates.points, candidates.squares, len(scratch.best)
     for first in range(0, len(rows), WIDTH):
         some = rows[first : first + WIDTH]

@@ -51,6 +51,7 @@ def _pack(matrix: Floats, panels: Floats, depths: Ints) -> None:
 
 @kernel
 def multiply(X: Floats, panels: Floats, depths: Ints, out: Floats) -> None:
+    lanes.align_stack()
     last = np.uint64(len(X) - 1)
     for chunk in range(0, len(X), CHUNK):
         for number in range(len(panels)):

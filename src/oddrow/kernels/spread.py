@@ -16,14 +16,16 @@ _LOG_2 = float(np.log(2))
 
 def column_quantiles(X: Floats, levels: tuple[float, ...]) -> Floats:
     """Values that occur in each column, at these levels. NaN is skipped; all NaN gives 0."""
-    ordered = np.array(X.T, order="C")
-    n_known = len(X) - np.count_nonzero(np.isnan(ordered), axis=1)
-    places = np.rint(np.outer(levels, np.maximum(n_known - 1, 0))).astype(np.int64)
-    if len(levels) == 1 and places.size and (n_known == len(X)).all():
+    ordered, last = np.array(X.T, order="C"), np.full(X.shape[1], len(X) - 1)
+    if has_gaps := np.isnan(ordered.max(initial=0)):
+        last = np.maximum(last - np.isnan(ordered).sum(axis=1), 0)
+    places = np.rint(np.multiply.outer(levels, last)).astype(np.int64)
+    if len(levels) == 1 and places.size and not has_gaps:
         ordered.partition(places[0, 0], axis=1)
     else:
         ordered.sort(axis=1)
-    return np.nan_to_num(ordered[np.arange(len(ordered)), places])
+    found = ordered[np.arange(len(ordered)), places]
+    return np.asarray(found if np.isfinite(found).all() else np.nan_to_num(found))
 
 
 def tamed(X: Floats) -> tuple[Floats, Floats]:
@@ -73,7 +75,7 @@ def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None
 
 def all_within(X: Floats, bound: float) -> bool:
     """Whether no value is NaN or larger in size than the bound."""
-    values = np.require(X.ravel("K"), requirements="W")
+    values = X.ravel("K") if X.flags.writeable else X.flatten("K")
     if len(values) <= _BLOCK_CELLS:
         return _all_within(values, bound)
     return all(map_blocks(lambda some: _all_within(values[some], bound), len(values), _BLOCK_CELLS))

@@ -24,7 +24,7 @@ def as_table(data: Any, raw: bool = True) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame):
         names = unique_names(map(str, data.columns))
-        return pl.DataFrame([_from_pandas(n, data.iloc[:, j]) for j, n in enumerate(names)])
+        return pl.DataFrame(list(map(_from_pandas, names, (column for _, column in data.items()))))
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("A detector takes a frame or an array; for a file, use oddrow.scan.")
     from sklearn.utils import check_array
@@ -58,7 +58,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         if values.dtype.kind in "mM":
             values = values.astype(f"{values.dtype.kind}8[us]")
         return pl.Series(name, values, nan_to_null=True)
-    return _from_objects(name, column.astype(object).where(column.notna(), None))
+    return _from_objects(name, column.to_numpy(object, copy=True, na_value=None))
 
 
 def _from_objects(name: str, values: Any) -> pl.Series:
