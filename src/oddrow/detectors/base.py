@@ -107,7 +107,7 @@ class Detector(BaseEstimator):
             cells = plan.read(table)
             progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
             inputs = Inputs(
-                plan, Usual.of(plan, cells), Encoding.fit(plan, cells) if encode else None
+                plan, Usual.of(plan, cells, encode), Encoding.fit(plan, cells) if encode else None
             )
             rows = inputs.rows(cells, training=True)
             _refuse_if_identical(cells)

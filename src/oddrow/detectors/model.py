@@ -42,11 +42,11 @@ class Usual:
     formulas: Iterable[Formulas] = ()
 
     @classmethod
-    def of(cls, plan: Plan, cells: Cells) -> "Usual":
+    def of(cls, plan: Plan, cells: Cells, may_have_gaps: bool) -> "Usual":
         numbers = cells.numbers[sample_rows(len(cells.numbers), _RANGE_SAMPLE)]
+        numbers = numbers if all_within(numbers, LARGEST) else known_numbers(numbers)
         gaps, strays = np.zeros((2, numbers.shape[1]))
-        if not all_within(cells.numbers, LARGEST):
-            numbers = known_numbers(numbers)
+        if may_have_gaps and not all_within(cells.numbers, LARGEST):
             gaps, strays = (test(cells.numbers).mean(axis=0) for test in (np.isnan, np.isinf))
         # In a small table, the range must not stretch to the one odd value.
         tail = min(0.25, max(0.025, 1 / len(numbers)))

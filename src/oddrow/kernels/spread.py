@@ -8,6 +8,7 @@ from oddrow.kernels.threads import map_blocks
 
 _WILD = 20  # times the deviation that all but 2% of the values stay within
 _BLOCK_CELLS = 1 << 19
+_QUANTILE_CELLS, _CACHE_LINE = 1 << 16, 8
 _LARGEST_STANDARD = 1e50
 _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _WHOLE_BITS = int(np.float64(2**52).view(np.int64))  # adding n to these gives the float 2^52 + n
@@ -16,6 +17,10 @@ _LOG_2 = float(np.log(2))
 
 def column_quantiles(X: Floats, levels: tuple[float, ...]) -> Floats:
     """Values that occur in each column, at these levels. NaN is skipped; all NaN gives 0."""
+    width = max(_CACHE_LINE, _QUANTILE_CELLS // (len(X) + 1))
+    if X.shape[1] > width:
+        parts = map_blocks(lambda some: column_quantiles(X[:, some], levels), X.shape[1], width)
+        return np.hstack(parts)
     ordered, last = np.array(X.T, order="C"), np.full(X.shape[1], len(X) - 1)
     if has_gaps := np.isnan(ordered.max(initial=0)):
         last = np.maximum(last - np.isnan(ordered).sum(axis=1), 0)

@@ -38,7 +38,9 @@ class Splits(NamedTuple):
     values: Floats  # of the leaf in which the branch ends
     columns: Ints  # those that are used
     column_starts: Ints
-    keys: Keys  # each column's thresholds, as a complete search tree whose root is 1
+    # Each column's thresholds, as a complete search tree whose root is 2. From node n, a larger
+    # value goes to 2n - 1 and any other to 2n: subtracting a comparison takes one instruction.
+    keys: Keys
 
     @classmethod
     def of(cls, column: NDArray[np.uint32], threshold: Floats, leaf_value: Floats) -> "Splits":
@@ -48,9 +50,8 @@ class Splits(NamedTuple):
         cuts, cut_columns = threshold.take(nodes) + 0.0, column.take(nodes)
         sizes = np.bincount(cut_columns)
         columns, n_branches = np.flatnonzero(sizes), len(nodes) + len(per_tree)
-        column_starts = np.cumsum(
-            [0] + [1 << size.bit_length() for size in sizes[columns].tolist()]
-        )
+        room = [1 + 2 ** size.bit_length() for size in sizes[columns].tolist()]
+        column_starts = np.cumsum([0, *room])
         splits = cls(
             np.append(0, np.cumsum(per_tree)),
             np.zeros((n_branches, 4), np.int32),
@@ -83,7 +84,7 @@ class Splits(NamedTuple):
         def sweep_block(rows: slice) -> None:
             n_lanes = (len(self.columns) + 1) * _TOGETHER * self.tests.itemsize // 4
             ranks = empty_lanes(n_lanes // WIDTH).view(self.tests.dtype).reshape(-1, _TOGETHER)
-            _sweep(bits[rows], *self, ranks, totals[rows])
+            _sweep(bits[rows], *self, np.zeros(_TOGETHER, np.uint64), ranks, totals[rows])
 
         share_rows(sweep_block, len(X), _BLOCK)
         return totals
@@ -124,9 +125,9 @@ def _rank_cuts(
         column = used[cut]
         tests[items[cut], 0], tests[items[cut], 1] = column, ranked[column]
         ranked[column] += 1
-        # A cut lies where the path to the first leaf above it last goes right.
-        leaf = starts[column + 1] - starts[column] + ranked[column]
-        keys[starts[column] + (leaf >> first_lane(leaf) + 1)] = _key(bits[cut])
+        # Less one, nodes have the usual numbers; a cut is where the paths to two leaves part.
+        leaf = 2 * (starts[column + 1] - starts[column] - 1) - ranked[column]
+        keys[starts[column] + 1 + (leaf >> first_lane(leaf) + 1)] = _key(bits[cut])
 
 
 @inlined_kernel
@@ -144,33 +145,40 @@ def _sweep(
     columns: Ints,
     column_starts: Ints,
     keys: Keys,
+    cells: Keys,
     ranks: Ranks,
     totals: Floats,
 ) -> None:
     reached = ranks[len(columns)]
     for first in range(0, len(bits), _TOGETHER):
         n_rows, sums = min(_TOGETHER, len(bits) - first), totals[first:]
-        last = np.uint64(first + n_rows - 1)
         for used in range(len(columns)):
-            cuts, below = keys[column_starts[used] : column_starts[used + 1]], ranks[used]
-            column, room = np.uint64(columns[used]), np.uint64(len(cuts))
-            for row in range(0, n_rows, 4):  # four searches side by side hide each one's waits
-                p = _key(bits[np.uint64(first + row), column])
-                q = _key(bits[min(np.uint64(first + row + 1), last), column])
-                r = _key(bits[min(np.uint64(first + row + 2), last), column])
-                s = _key(bits[min(np.uint64(first + row + 3), last), column])
-                a = b = c = d = np.uint64(1)
-                for _ in range(first_lane(room)):
-                    a, b = a + a + np.uint64(cuts[a] < p), b + b + np.uint64(cuts[b] < q)
-                    c, d = c + c + np.uint64(cuts[c] < r), d + d + np.uint64(cuts[d] < s)
-                below[row], below[row + 1] = a - room, b - room
-                below[row + 2], below[row + 3] = c - room, d - room
+            for row in range(n_rows):
+                cells[row] = _key(bits[np.uint64(first + row), np.uint64(columns[used])])
+            cuts = keys[column_starts[used] : column_starts[used + 1]]
+            _rank_cells(cells, n_rows, cuts, ranks[used])
         for tree in range(len(tree_starts) - 1):
             start, stop = tree_starts[tree], tree_starts[tree + 1]
             _descend(tests[start:stop], ranks, reached)
             leaves = values[start:stop]
             for row in range(n_rows):
                 sums[row] += leaves[np.uint64(reached[row])]
+
+
+@inlined_kernel
+def _rank_cells(cells: Keys, n_rows: int, cuts: Keys, below: Ranks) -> None:
+    """Count the cuts below each cell. Four searches side by side hide each one's waits."""
+    end = np.uint64(2 * len(cuts) - 2)
+    for four in range((n_rows + 3) >> 2):
+        row = 4 * (four & _TOGETHER - 1)  # the mask shows the compiler that no index is negative
+        a = b = c = d = np.uint64(2)
+        for _ in range(first_lane(len(cuts) - 1)):
+            a = a + a - np.uint64(cuts[a] < cells[row])
+            b = b + b - np.uint64(cuts[b] < cells[row + 1])
+            c = c + c - np.uint64(cuts[c] < cells[row + 2])
+            d = d + d - np.uint64(cuts[d] < cells[row + 3])
+        below[row], below[row + 1] = end - a, end - b
+        below[row + 2], below[row + 3] = end - c, end - d
 
 
 def _emit_descent(context: Any, builder: Any, signature: Any, values: Any) -> None:
