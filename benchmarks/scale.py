@@ -17,7 +17,7 @@ from timing.measure import cost_of_process, print_head, print_row
 from oddrow.tables.write import write_parquet
 
 _BATCH, _WIDTH = 250_000, 20
-_CSV_SHARE, _CLUSTER_SHARE = 0.32, 0.2  # of the rows
+_CSV_SHARE = 0.32  # of the rows
 
 
 def readings(n_rows):
@@ -93,7 +93,7 @@ def main():
     if "csv" in options.only:
         here(folder, "csv", int(options.rows * _CSV_SHARE))
     if "cluster" in options.only:
-        on_workers(folder, int(options.rows * _CLUSTER_SHARE))
+        on_workers(folder, options.rows)
 
 
 if __name__ == "__main__":

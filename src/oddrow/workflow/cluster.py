@@ -3,16 +3,18 @@
 Nothing here imports Polars, whose threads must be counted before a worker loads it.
 """
 
+import ctypes
 import logging
 import os
 import pickle
+import platform
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from importlib import metadata
 from typing import Any
 
@@ -22,6 +24,7 @@ from oddrow.workflow.runner import Item, Summary
 _CONNECT_SECONDS = 8
 _SECONDS_WITHOUT_WORKERS = 30
 _JOINED_AT_ONCE = 8
+_ALLOCATOR = {-1: 128 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
 
 Noted = tuple[Any, list[str]]
 
@@ -74,9 +77,7 @@ def connected(address: str) -> Iterator[Cluster]:
             "--scheduler needs Dask: install oddrow with its extra, oddrow[dask], here and on "
             "each worker."
         ) from error
-    logging.getLogger("distributed").setLevel(
-        logging.CRITICAL
-    )  # each failure is put in words below
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are put in words below
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
@@ -130,8 +131,17 @@ def _run(work: bytes, task: bytes) -> Noted:
 
     # Dask gives each of a worker's threads a task, so nothing may start threads of its own.
     os.environ.setdefault("POLARS_MAX_THREADS", str(get_worker().state.nthreads))
+    _keep_freed_memory()
     with gathering_notes() as notes, using_threads(1):
         return _unpacked(work)(pickle.loads(task)), list(dict.fromkeys(notes))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Dask has glibc return each freed array to the system, which would slow scoring by half."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting, size in _ALLOCATOR.items():
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 _unpacked = lru_cache(maxsize=1)(pickle.loads)
