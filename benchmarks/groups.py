@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from public_tables import read_files
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from oddrow import Auto
 from oddrow.tables.infer import infer_plan
-from oddrow.tables.read import read_files
 
 PLANTED = {
     "1 number": {"width": 1},

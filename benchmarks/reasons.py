@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from public_tables import read_files
 
 from oddrow.methods import METHODS
 from oddrow.tables.fields import Category, Number
 from oddrow.tables.infer import infer_plan
-from oddrow.tables.read import read_files
 
 TABLES = {  # and the columns to leave out
     "hcv.csv": ["Category"],

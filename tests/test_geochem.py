@@ -13,8 +13,8 @@ from support import gaussian, quietly
 
 import oddrow
 from oddrow.messages import InputError
-from oddrow.tables.assays import as_assays, censored_quantiles
-from oddrow.tables.chemistry import Assay
+from oddrow.tables.geology.assays import as_assays, censored_quantiles
+from oddrow.tables.geology.chemistry import Assay
 from oddrow.tables.infer import infer_plan
 from oddrow.workflow.places import Places
 

@@ -4,15 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 from groups import PLANTED, fit_within, planted
+from public_tables import read_files
 from sklearn.metrics import roc_auc_score
 from support import gaussian, quietly
 
 import oddrow
 from oddrow import KNN, InputError
 from oddrow.kernels.grouped import group_quantiles
-from oddrow.tables.groups import suggest_within
+from oddrow.tables.grouping.groups import suggest_within
 from oddrow.tables.infer import infer_plan
-from oddrow.tables.read import read_files
 
 
 def shops(X, group):

@@ -12,7 +12,7 @@ from oddrow import InputError, OddrowWarning
 from oddrow.tables.fields import Number
 from oddrow.tables.infer import infer_plan
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.pieces import cut_into_pieces
+from oddrow.tables.reading.pieces import cut_into_pieces
 
 RNG = np.random.default_rng(0)
 HEADER = ["kind", "n", "x"]

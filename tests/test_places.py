@@ -15,8 +15,8 @@ from support import gaussian, quietly
 import oddrow
 from oddrow import OddrowWarning
 from oddrow.messages import InputError
-from oddrow.tables.geojson import write_geojson
 from oddrow.tables.infer import infer_plan
+from oddrow.tables.writing.geojson import write_geojson
 from oddrow.workflow import quality
 from oddrow.workflow.places import Places
 from oddrow.workflow.splits import make_splits

@@ -8,12 +8,12 @@ import pytest
 import reasons as benchmark
 from groups import fit_within
 from make_expenses import make_expenses
+from public_tables import read_files
 from support import gaussian, quietly
 
 import oddrow
 from oddrow import KNN, MCD, Auto
 from oddrow.detectors.wording import show_about, show_range
-from oddrow.tables.read import read_files
 
 
 def orders(n_rows=1500):

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from public_tables import read_files
 from support import quietly
 
 import oddrow
@@ -13,7 +14,6 @@ from oddrow.tables import dates
 from oddrow.tables.fields import Category, DateColumn, Number
 from oddrow.tables.infer import infer_plan
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.read import read_files
 from oddrow.tables.spelling import respelt
 
 RNG = np.random.default_rng(0)

@@ -12,7 +12,7 @@ from make_expenses import make_expenses
 from support import gaussian, quietly
 
 from oddrow import InputError
-from oddrow.tables.sheets import write_workbook
+from oddrow.tables.writing.sheets import write_workbook
 from oddrow.workflow.verdicts import Verdicts, holds_verdicts
 
 CLAIMS = make_expenses(0, 300)[0]

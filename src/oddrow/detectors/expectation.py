@@ -9,7 +9,7 @@ from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.linear import squared_lengths
 from oddrow.kernels.spread import or_one, standardised
 from oddrow.tables.formulas import MOST_SOURCES, Hints, is_plausible
-from oddrow.tables.groups import Groups
+from oddrow.tables.grouping.groups import Groups
 from oddrow.tables.plan import Cells
 from oddrow.tables.scales import known_numbers
 

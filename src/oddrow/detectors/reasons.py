@@ -13,10 +13,12 @@ from oddrow.detectors.wording import CellWords, columns_of, show_about, show_ran
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.spread import or_one
 from oddrow.tables.categories import surprise
-from oddrow.tables.groups import group_places
+from oddrow.tables.grouping.groups import group_places
 from oddrow.tables.plan import Cells
 
 BROKEN = 3.0  # usual errors by which a value misses what the rest of its row suggests
+# What to say of an ordinary value. With labels, it may just be common among anomalies.
+ORDINARY = "does not fit the rest of the row", "raises the score"
 
 _MOST_REASONS = 3
 _WEAKEST_REASON = 0.2  # of the strongest
@@ -62,8 +64,7 @@ class Wording:
     def __init__(
         self, inputs: Inputs, frame: pl.DataFrame, cells: Cells, expected: Expectation, taught: bool
     ) -> None:
-        # What to say of an ordinary value. With labels, it may just be common among anomalies.
-        self._ordinary = "raises the score" if taught else "does not fit the rest of the row"
+        self._ordinary = ORDINARY[taught]
         self._taught = taught
         self._inputs, self._plan, self._cells, self._expected = inputs, inputs.plan, cells, expected
         self._words = CellWords(inputs.plan, inputs.usual.median, frame, cells)

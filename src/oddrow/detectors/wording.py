@@ -6,8 +6,8 @@ from functools import lru_cache
 import polars as pl
 
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.tables.chemistry import Assay
 from oddrow.tables.fields import Category, DateGap, DatePart, Field, Number
+from oddrow.tables.geology.chemistry import Assay
 from oddrow.tables.plan import Cells, Plan
 
 _LONGEST_VALUE = 40

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrow.detectors.reasons import Explanation, Reason
+from oddrow.detectors.reasons import ORDINARY, Explanation, Reason
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.report.contents import Contents
 from oddrow.report.text import legible
-from oddrow.tables.added import ROW, SCORE
-from oddrow.tables.chemistry import Assay
 from oddrow.tables.fields import DateGap, DatePart, Number
+from oddrow.tables.geology.chemistry import Assay
 from oddrow.tables.plan import Plan
+from oddrow.tables.writing.added import ROW, SCORE
 
 _BINS, _LEVELS_SHOWN, _LONGEST_LEVEL = 30, 4, 30
 _MOST_COLUMNS = 300
 _TAIL = 0.005
-_ORDINARY = "raises the score", "does not fit the rest of the row"  # as reasons word it
 
 
 class Spreads:
@@ -116,4 +115,4 @@ def _how_odd(reason: Reason) -> str:
 
 
 def _ordinary(reason: Reason) -> str | None:
-    return next((phrase for phrase in _ORDINARY if phrase in reason.text), None)
+    return next((phrase for phrase in ORDINARY if phrase in reason.text), None)

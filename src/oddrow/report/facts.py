@@ -11,7 +11,7 @@ from oddrow.report import drivers
 from oddrow.report.contents import Contents, Judged, Survey
 from oddrow.report.listing import Listing
 from oddrow.report.text import legible
-from oddrow.tables.added import FLAG, ROW, SCORE
+from oddrow.tables.writing.added import FLAG, ROW, SCORE
 
 _MOST_GROUPS, _LONGEST_ID = 8, 40
 _AREA_QUOTED = 0.1

@@ -12,9 +12,9 @@ import polars as pl
 from oddrow.kernels.arrays import Ints
 from oddrow.report.contents import Contents
 from oddrow.report.text import legible
-from oddrow.tables import write
-from oddrow.tables.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.tables.cells import as_text
+from oddrow.tables.writing import write
+from oddrow.tables.writing.added import ADDED_COLUMNS, ROW, VERDICT
 
 _BYTES_IN_ALL, _BYTES_FOR_EARLIER, _BYTES_FOR_LONG_CELLS = 2_800_000, 2_000_000, 1_000_000
 _BYTES_OF_MARKUP = 1000  # for each row
@@ -99,7 +99,7 @@ def _to_read(text: pl.DataFrame) -> pl.DataFrame:
 def _csv_lines(text: pl.DataFrame) -> list[str]:
     """The header, then each row. Escaping costs by the column, so all cells go through as one."""
     cells = pl.Series("cell", chain(text.columns, *text.iter_rows()), pl.String)
-    inert = write.inert(cells.to_frame()).to_series().to_list()
+    inert = write.inert(cells).to_list()
     lines: list[str] = []
     rows = (inert[start : start + text.width] for start in range(0, len(inert), text.width))
     csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)

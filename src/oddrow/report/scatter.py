@@ -12,8 +12,8 @@ from oddrow.kernels.spread import mean_deviation, squashed, standardised, tamed
 from oddrow.report import canvas
 from oddrow.report.contents import Contents, Survey
 from oddrow.report.text import legible
-from oddrow.tables.added import ADDED_COLUMNS, FLAG, ROW, SCORE
 from oddrow.tables.encode import Rows
+from oddrow.tables.writing.added import ADDED_COLUMNS, FLAG, ROW, SCORE
 
 _MOST_FLAGGED, _MOST_OTHERS, _MOST_IN_A_VIEW, _MOST_ON_A_MAP = 300, 1500, 500, 3000
 _MOST_CELLS, _MOST_COLUMNS = 300_000, 200

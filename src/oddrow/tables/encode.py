@@ -11,7 +11,7 @@ from oddrow.kernels.encoding import encode_rows
 from oddrow.kernels.linear import fill_gaps
 from oddrow.kernels.spread import or_one, tamed
 from oddrow.tables import categories
-from oddrow.tables.groups import Groups
+from oddrow.tables.grouping.groups import Groups
 from oddrow.tables.plan import Cells, Plan
 from oddrow.tables.scales import known_numbers
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError
-from oddrow.tables.layout import unique_names
+from oddrow.tables.reading.layout import unique_names
 
 Table = pl.DataFrame | Floats
 

@@ -10,10 +10,10 @@ import polars as pl
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError, counted, listed
-from oddrow.tables.chemistry import Assay, Chemistry, Scale
-from oddrow.tables.coordinates import Coordinates
 from oddrow.tables.fields import Category, DateGap, DatePart, Field, Number
 from oddrow.tables.frames import Table, as_frame, positional_names
+from oddrow.tables.geology.chemistry import Assay, Chemistry, Scale
+from oddrow.tables.geology.coordinates import Coordinates
 
 _USED_KINDS = ("number", "category", "boolean", "date")
 _CELLS_WORTH_THREADS = 100_000

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddrow.tables.frames import as_frame
 from oddrow.tables.plan import Plan
-from oddrow.tables.write import with_numbers
+from oddrow.tables.writing.write import with_numbers
 from oddrow.workflow.dataset import Batch, Dataset, Task
 from oddrow.workflow.runner import Runner
 

@@ -13,10 +13,10 @@ import polars as pl
 
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError, gathering_notes, listed, note, progress
-from oddrow.tables.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.tables.frames import Table, as_frame, as_table
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.pieces import Piece, cut_into_pieces, find_files
+from oddrow.tables.reading.pieces import Piece, cut_into_pieces, find_files
+from oddrow.tables.writing.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.workflow.runner import stop_if_unwanted
 
 MOST_CELLS_HELD = 25_000_000

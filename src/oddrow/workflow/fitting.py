@@ -10,7 +10,7 @@ from oddrow.detectors.base import Detector
 from oddrow.kernels.arrays import Floats, Ints, sample_rows
 from oddrow.messages import counted, gathering_notes, note
 from oddrow.tables.frames import as_frame
-from oddrow.tables.groups import suggest_within
+from oddrow.tables.grouping.groups import suggest_within
 from oddrow.tables.plan import Plan
 from oddrow.workflow import quality
 from oddrow.workflow.dataset import Dataset

@@ -11,7 +11,7 @@ from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.spread import or_one
 from oddrow.tables import cells
 from oddrow.tables.plan import find_column
-from oddrow.tables.spellings import BLANK, shared_codes
+from oddrow.workflow.same_cells import BLANK, shared_codes
 
 NOWHERE = -1
 _UNIQUE_SHARE = 0.9

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oddrow.files import PathLike, check_destination
 from oddrow.messages import InputError
-from oddrow.tables import sheets, write
+from oddrow.tables.writing import sheets, write
 from oddrow.workflow.dataset import Dataset
 from oddrow.workflow.parts import check_folder
 from oddrow.workflow.verdicts import holds_verdicts

@@ -14,9 +14,9 @@ import polars as pl
 from oddrow import modelfile
 from oddrow.files import DRAFTS, explaining_failure, whole_or_nothing
 from oddrow.messages import InputError, counted, note
-from oddrow.tables.added import SCORE
 from oddrow.tables.frames import as_frame
-from oddrow.tables.write import write_parquet
+from oddrow.tables.writing.added import SCORE
+from oddrow.tables.writing.write import write_parquet
 from oddrow.workflow.dataset import Dataset
 from oddrow.workflow.digest import Digest
 from oddrow.workflow.runner import Runner

@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from oddrow.messages import counted, progress
-from oddrow.tables import write
 from oddrow.tables.frames import as_frame
-from oddrow.tables.geojson import write_geojson
+from oddrow.tables.writing import write
+from oddrow.tables.writing.geojson import write_geojson
 from oddrow.workflow import parts
 from oddrow.workflow.column_types import column_types
 from oddrow.workflow.dataset import Batch, Dataset

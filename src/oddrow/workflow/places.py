@@ -12,9 +12,9 @@ import polars as pl
 from oddrow.detectors.checks import check_size
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import InputError, counted, listed, note
-from oddrow.tables import names
-from oddrow.tables.coordinates import Coordinates
 from oddrow.tables.frames import as_frame
+from oddrow.tables.geology import names
+from oddrow.tables.geology.coordinates import Coordinates
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.plan import Column, Plan, find_column
 from oddrow.workflow import inputs

@@ -17,9 +17,9 @@ from oddrow.files import PathLike, whole_or_nothing
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.messages import progress
 from oddrow.report.contents import Contents, Judged, Survey
-from oddrow.tables import sheets, write
-from oddrow.tables.added import ADDED_COLUMNS, FLAG, REASON, ROW, SCORE, VERDICT
 from oddrow.tables.frames import as_frame
+from oddrow.tables.writing import sheets, write
+from oddrow.tables.writing.added import ADDED_COLUMNS, FLAG, REASON, ROW, SCORE, VERDICT
 from oddrow.workflow.drift import find_drift
 from oddrow.workflow.outputs import Outputs
 from oddrow.workflow.passes import Passes

@@ -16,9 +16,9 @@ from oddrow.files import PathLike
 from oddrow.messages import InputError, gathering_notes, passing_on_notes
 from oddrow.methods import load
 from oddrow.tables.frames import as_frame, as_table
-from oddrow.tables.geojson import check_geojson
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.spelling import respelt
+from oddrow.tables.writing.geojson import check_geojson
 from oddrow.workflow import inputs
 from oddrow.workflow.dataset import Batch, Dataset, paths_in, without_results
 from oddrow.workflow.fitting import Lesson, fit

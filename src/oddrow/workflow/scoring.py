@@ -11,9 +11,9 @@ import polars as pl
 from oddrow.detectors.base import Detector
 from oddrow.detectors.reasons import Explanation
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.tables import write
-from oddrow.tables.added import FLAG, REASON, SCORE
 from oddrow.tables.frames import as_frame
+from oddrow.tables.writing import write
+from oddrow.tables.writing.added import FLAG, REASON, SCORE
 from oddrow.workflow.dataset import Batch, Task
 from oddrow.workflow.digest import Digest, score_edges
 from oddrow.workflow.picks import lowest

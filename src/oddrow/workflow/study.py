@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError
-from oddrow.tables.assays import as_assays
+from oddrow.tables.geology.assays import as_assays
 from oddrow.tables.infer import infer_plan
 from oddrow.tables.labels import LabelColumn
 from oddrow.tables.options import ReadOptions

@@ -5,8 +5,8 @@ import polars as pl
 
 from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.report.contents import Judged, Survey
-from oddrow.tables.added import SCORE
 from oddrow.tables.plan import Plan
+from oddrow.tables.writing.added import SCORE
 from oddrow.workflow.places import Places
 from oddrow.workflow.splits import squares
 

@@ -12,14 +12,14 @@ from oddrow.files import PathLike
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import InputError, gathering_notes
 from oddrow.tables import cells
-from oddrow.tables.added import ADDED_COLUMNS, ROW, SCORE, VERDICT
-from oddrow.tables.layout import unique_names
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.packed import check_workbook
-from oddrow.tables.pieces import cut_into_pieces
 from oddrow.tables.plan import find_column
-from oddrow.tables.source import Source
-from oddrow.tables.spellings import unescaped
+from oddrow.tables.reading.layout import unique_names
+from oddrow.tables.reading.packed import check_workbook
+from oddrow.tables.reading.pieces import cut_into_pieces
+from oddrow.tables.reading.source import Source
+from oddrow.tables.writing.added import ADDED_COLUMNS, ROW, SCORE, VERDICT
+from oddrow.workflow.same_cells import unescaped
 
 _PLAIN_NAME = "verdict"
 _EARLIER_SHEET = "Reviewed"

@@ -12,8 +12,8 @@ import polars as pl
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.messages import counted, note
 from oddrow.tables import cells
-from oddrow.tables.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.tables.frames import as_frame, as_table
+from oddrow.tables.writing.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.workflow.matching import NOWHERE, find_rows, possible_rows, under_names_of
 from oddrow.workflow.verdict_files import Sheet, as_sheet, holds_verdicts, sheets_in
 

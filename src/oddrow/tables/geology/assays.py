@@ -9,9 +9,9 @@ import polars as pl
 
 from oddrow.kernels.arrays import Bools, Floats, sample_rows
 from oddrow.messages import InputError, counted, listed, note
-from oddrow.tables import names
-from oddrow.tables.chemistry import DEEPEST, Assay, Chemistry, nearest_suites
 from oddrow.tables.fields import Number
+from oddrow.tables.geology import names
+from oddrow.tables.geology.chemistry import DEEPEST, Assay, Chemistry, nearest_suites
 from oddrow.tables.plan import Column, Plan
 
 _SAMPLE = 50_000

@@ -10,7 +10,7 @@ import polars.selectors as cs
 
 from oddrow.messages import InputError
 from oddrow.tables import cells
-from oddrow.tables.coordinates import Coordinates
+from oddrow.tables.geology.coordinates import Coordinates
 
 
 def check_geojson(coordinates: Coordinates | None) -> Coordinates:

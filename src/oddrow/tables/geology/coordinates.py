@@ -7,8 +7,9 @@ import polars as pl
 
 from oddrow.kernels.arrays import Bools, Floats
 from oddrow.messages import InputError, note
-from oddrow.tables import cells, names
+from oddrow.tables import cells
 from oddrow.tables.fields import Number
+from oddrow.tables.geology import names
 
 _EARTH_KM = 6371.0088
 _UNKNOWN = [-999.0, -9999.0, -99999.0, -999999.0]

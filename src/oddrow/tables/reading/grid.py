@@ -10,9 +10,9 @@ from typing import NamedTuple
 import polars as pl
 
 from oddrow.messages import InputError, counted
-from oddrow.tables.blocks import last_record_end
 from oddrow.tables.options import SPACES, WIDE_SPACES
-from oddrow.tables.source import LARGEST_ROW, Source
+from oddrow.tables.reading.blocks import last_record_end
+from oddrow.tables.reading.source import LARGEST_ROW, Source
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _SLOW_BYTES = 1 << 20

@@ -8,7 +8,7 @@ from functools import reduce
 from zipfile import BadZipFile, ZipFile
 
 from oddrow.messages import InputError
-from oddrow.tables.source import MB, Source
+from oddrow.tables.reading.source import MB, Source
 
 _MOST_CELLS = 100_000_000  # in the rectangle around a sheet's filled cells, which is held whole
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')

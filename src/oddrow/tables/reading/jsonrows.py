@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from oddrow.messages import InputError, gathering_notes, note
-from oddrow.tables.blocks import Text
-from oddrow.tables.layout import unique_names
-from oddrow.tables.source import LARGEST_ROW, MB, Part, batch_rows
+from oddrow.tables.reading.blocks import Text
+from oddrow.tables.reading.layout import unique_names
+from oddrow.tables.reading.source import LARGEST_ROW, MB, Part, batch_rows
 
 _TEXT_OR_NON_NUMBER = re.compile(rb'("(?:\\.|[^"\\])*+")|NaN|(-?)(Infinity)')
 _BLOCK_BYTES = 8 * MB  # parsing takes many times as much

@@ -9,11 +9,11 @@ from statistics import mode
 
 import polars as pl
 
-from oddrow.tables import grid, tidy
-from oddrow.tables.blocks import Blocks, Span, Text
-from oddrow.tables.layout import HEAD_ROWS, find_layout, head_rows
 from oddrow.tables.options import SPACES, WIDE_SPACES, ReadOptions
-from oddrow.tables.source import LARGEST_ROW, MB, Part
+from oddrow.tables.reading import grid, tidy
+from oddrow.tables.reading.blocks import Blocks, Span, Text
+from oddrow.tables.reading.layout import HEAD_ROWS, find_layout, head_rows
+from oddrow.tables.reading.source import LARGEST_ROW, MB, Part
 
 _SNIFFED_LINES = 30
 _SNIFFED_BYTES = 1 << 14

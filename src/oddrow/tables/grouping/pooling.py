@@ -9,7 +9,7 @@ from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.grouped import group_quantiles, group_scatters, group_sums
 from oddrow.kernels.linear import squared_lengths
 from oddrow.kernels.spread import mean_deviation, tamed
-from oddrow.tables.peers import FEWEST_FOR_CORRELATIONS, GroupLevels, GroupSpreads, Peers
+from oddrow.tables.grouping.peers import FEWEST_FOR_CORRELATIONS, GroupLevels, GroupSpreads, Peers
 
 _ROUNDS = 4
 _FAR = 4.0  # standard deviations

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddrow.messages import counted, note
 from oddrow.tables.cells import as_numbers, as_text
-from oddrow.tables.layout import kinds_of, unique_names
+from oddrow.tables.reading.layout import kinds_of, unique_names
 
 _FILLER = " \t\xa0,;"  # a file that was saved twice can have the other separator in its empty cells
 _MOST_FOOTER_ROWS = 20

@@ -8,7 +8,7 @@ import polars as pl
 from oddrow.messages import InputError, listed, note
 from oddrow.tables import cells, dates, spelling
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.source import Source
+from oddrow.tables.reading.source import Source
 
 _DAY_AND_MONTH = r"^(\s*)([0-9]{1,2})([./-])([0-9]{1,2})([./-](?:[0-9]{2}){1,2}(?:[^0-9]|$))"
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from oddrow.messages import InputError
 from oddrow.tables import cells
-from oddrow.tables.added import VERDICT
-from oddrow.tables.write import flat
+from oddrow.tables.writing.added import VERDICT
+from oddrow.tables.writing.write import flat
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
 _EXACT_DIGITS = 15  # in a float, and so in a spreadsheet

@@ -11,15 +11,15 @@ import polars as pl
 
 from oddrow.files import PathLike, explaining_failure
 from oddrow.messages import InputError, counted, listed, note, progress
-from oddrow.tables.blocks import Text
-from oddrow.tables.delimited import Delimited, cut_delimited
-from oddrow.tables.harmony import Habits, Respelling, respellings
-from oddrow.tables.jsonrows import cut_json
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.parquet import cut_parquet
 from oddrow.tables.plan import find_column
-from oddrow.tables.source import Part, Source
-from oddrow.tables.workbook import cut_workbook
+from oddrow.tables.reading.blocks import Text
+from oddrow.tables.reading.delimited import Delimited, cut_delimited
+from oddrow.tables.reading.harmony import Habits, Respelling, respellings
+from oddrow.tables.reading.jsonrows import cut_json
+from oddrow.tables.reading.parquet import cut_parquet
+from oddrow.tables.reading.source import Part, Source
+from oddrow.tables.reading.workbook import cut_workbook
 
 _TABLE_NAME = re.compile(
     r"\.(?:csv|tsv|tab|psv|txt|data?|xls[xmb]?|ods|parquet|pq|jsonl?|ndjson|gz)$", re.IGNORECASE

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from oddrow.tables.source import MB, Part, Source, batch_rows
+from oddrow.tables.reading.source import MB, Part, Source, batch_rows
 
 _BATCH_BYTES = 64 * MB  # as stored, for long texts
 # Polars maps all of a row group's selected columns, so a huge group is read a few at a time.

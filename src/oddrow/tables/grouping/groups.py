@@ -11,9 +11,9 @@ from oddrow.kernels.linear import project, squared_lengths
 from oddrow.kernels.spread import column_quantiles, mean_deviation, or_one
 from oddrow.messages import InputError, listed
 from oddrow.tables.fields import Category
-from oddrow.tables.peers import GroupLevels, GroupSpreads, Peers
+from oddrow.tables.grouping.peers import GroupLevels, GroupSpreads, Peers
+from oddrow.tables.grouping.pooling import pool
 from oddrow.tables.plan import Cells, Plan
-from oddrow.tables.pooling import pool
 from oddrow.tables.scales import Scales, known_numbers, log_units
 
 _SAMPLE = 10_000

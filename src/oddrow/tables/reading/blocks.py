@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import IO
 
 from oddrow.messages import InputError
-from oddrow.tables.source import LARGEST_ROW, MB, Source, batch_rows
+from oddrow.tables.reading.source import LARGEST_ROW, MB, Source, batch_rows
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
 _DETECTED_BYTES = 1 << 16

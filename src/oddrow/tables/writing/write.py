@@ -83,7 +83,10 @@ def write_text(frames: Iterable[pl.DataFrame], path: Path, destination: Path) ->
             if separator is None:
                 frame.write_ndjson(file)
             else:
-                inert(frame).write_csv(file, separator=separator, include_header=not place)
+                lines = [] if place else [inert(pl.Series(frame.columns)).to_frame().transpose()]
+                lines += [pl.DataFrame([inert(flat(column)) for column in frame])]
+                for some in lines:
+                    some.write_csv(file, separator=separator, include_header=False)
 
 
 @contextmanager
@@ -111,18 +114,12 @@ def write_parquet(
             head += islice(frames, 0 if head else 1)
 
 
-def inert(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with names and cells that are safe in a CSV file."""
-    names = _inert(pl.Series(frame.columns))
-    return pl.DataFrame({n: _inert(flat(c)) for n, c in zip(names, frame, strict=True)})
-
-
 def flat(column: pl.Series) -> pl.Series:
     plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
     return column if plain else cells.as_text(column)
 
 
-def _inert(column: pl.Series) -> pl.Series:
+def inert(column: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run. Numbers stay as they are."""
     if column.dtype != pl.String:
         return column

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from oddrow.messages import InputError, listed, note, suggestion
-from oddrow.tables import tidy
-from oddrow.tables.layout import HEAD_ROWS, find_layout
 from oddrow.tables.options import ReadOptions
-from oddrow.tables.packed import check_workbook
-from oddrow.tables.source import Part, Source, batch_rows
+from oddrow.tables.reading import tidy
+from oddrow.tables.reading.layout import HEAD_ROWS, find_layout
+from oddrow.tables.reading.packed import check_workbook
+from oddrow.tables.reading.source import Part, Source, batch_rows
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

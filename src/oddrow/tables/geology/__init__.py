@@ -1,0 +1,1 @@
+"""Assays and coordinates."""

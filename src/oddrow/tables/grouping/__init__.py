@@ -1,0 +1,1 @@
+"""Judging rows within their peer groups."""
