@@ -35,7 +35,7 @@ def as_npy(array):
 
 def test_it_holds_only_arrays_and_json(path):
     contents = members(path)
-    assert json.loads(contents.pop("manifest.json"))["version"] == 1
+    assert json.loads(contents.pop("manifest.json"))["version"] == 2
     assert all(
         np.load(io.BytesIO(a), allow_pickle=False).dtype.kind in "fiu" for a in contents.values()
     )

@@ -1,8 +1,8 @@
 """The model file: a zip of .npy arrays and a JSON manifest. Nothing in it is ever executed.
 
 What is stored is dataclasses, read back by their annotations. So the names of stored classes
-and fields are part of the format: a field may be added with a default, and any other change
-needs a new version and a migration.
+and fields are part of the format. Any change needs a new version, and one that is not a new class
+or a new field with a default needs a migration too.
 """
 
 import dataclasses
@@ -21,7 +21,7 @@ import numpy as np
 from oddrow.files import explaining_failure
 from oddrow.messages import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "manifest.json"
 
 
