@@ -107,6 +107,13 @@ def test_next_month_is_not_odd_for_being_later():
     assert model.predict(table[2400:]).mean() < 0.04
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_of_the_columns_changes_no_score(seed):
+    table = make_expenses(seed, 400)[0]
+    scores = [Auto().fit(one).decision_scores_ for one in (table, table[table.columns[::-1]])]
+    np.testing.assert_allclose(*scores, atol=1e-6)
+
+
 def test_a_stray_from_a_very_tight_cluster_is_found():
     X = gaussian(1000, 3, 0)
     X[300:] = 3 + 1e-7 * X[300:]

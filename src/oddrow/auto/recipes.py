@@ -9,7 +9,7 @@ from oddrow.auto.ensemble import Isolability, Member, View, own_measures, scale_
 from oddrow.auto.neighbourhood import LocalRemoteness, Remoteness, Residual
 from oddrow.auto.relations import Relations
 from oddrow.auto.scaling import Scaling
-from oddrow.kernels.arrays import Bools, Floats
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.forest import grow_isolation_forest
 from oddrow.kernels.spread import squashed
 from oddrow.tables.encode import Rows
@@ -60,7 +60,7 @@ def without_labels(
     distances = own_measures(scouts, sample)
     remoteness = squashed(distances, *scale_of(distances)).sum(axis=1)
     # A common category is a population of its own, with its own central rows.
-    for codes in () if sample.codes is None else sample.codes.T:
+    for codes in () if sample.codes is None else _in_a_fixed_order(sample.codes):
         everyone = np.median(remoteness)
         for code in np.flatnonzero(np.bincount(codes) >= max(20, _POPULATION * len(codes))):
             remoteness[codes == code] -= np.median(remoteness[codes == code]) - everyone
@@ -71,7 +71,8 @@ def without_labels(
         inside[first] = False
         return scaled.take(np.concatenate([first, np.flatnonzero(inside)])[:most], axis=0)
 
-    forest = grow_isolation_forest(plain, _TREES, min(len(Z), _TREE_ROWS), Z.shape[1], rng)
+    n_rows = min(len(Z), _TREE_ROWS)
+    forest = grow_isolation_forest(plain, _TREES, n_rows, Z.shape[1], rng, _by_values(plain))
     core, plain_core = (
         central(Z, _CORE_SHARE, _REFERENCE),
         central(plain, _CORE_SHARE, _REFERENCE // 4),
@@ -88,6 +89,16 @@ def without_labels(
         trusted = central(Z, _TRUSTED_SHARE, _RELATION_ROWS)
         parts.append(Part(squash, Relations.fit(Z[:_RELATION_ROWS], trusted), "broken relation"))
     return parts, remoteness
+
+
+def _by_values(X: Floats) -> Ints:
+    """An order of the columns that does not depend on their order in the file."""
+    return np.argsort(np.cos(np.arange(len(X))) @ X)
+
+
+def _in_a_fixed_order(codes: Ints) -> Ints:
+    commonness = np.column_stack([np.bincount(column)[column] for column in codes.T])
+    return codes.T[_by_values(commonness.astype(np.float64))]
 
 
 def for_normal_rows(reference: Rows, alone: bool) -> list[Part]:

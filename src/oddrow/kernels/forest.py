@@ -44,9 +44,17 @@ def expected_path_length(n_rows: Ints) -> Floats:
 
 
 def grow_isolation_forest(
-    X: Floats, n_trees: int, sample_size: int, columns_per_tree: int, rng: np.random.Generator
+    X: Floats,
+    n_trees: int,
+    sample_size: int,
+    columns_per_tree: int,
+    rng: np.random.Generator,
+    columns: Ints | None = None,
 ) -> Forest:
-    """Grow trees on random rows and columns. A leaf's value is the path length to it."""
+    """Grow trees on random rows and columns. A leaf's value is the path length to it.
+
+    `columns` puts the columns in another order for the draws.
+    """
     depth = max(1, (sample_size - 1).bit_length())
     shape = (n_trees, 1 << depth)
     column, threshold, leaf_value = (
@@ -57,7 +65,7 @@ def grow_isolation_forest(
     offsets = rng.random((n_trees, sample_size)) * (len(X) - np.arange(sample_size))
     samples = offsets.astype(np.int64)
     _draw_without_replacement(np.arange(len(X)), samples)
-    every_column = np.tile(np.arange(X.shape[1]), (n_trees, 1))
+    every_column = np.tile(np.arange(X.shape[1]) if columns is None else columns, (n_trees, 1))
     allowed = rng.permuted(every_column, axis=1)[:, :columns_per_tree].copy()
     draws = rng.random((*shape, 2))
     remaining = expected_path_length(np.arange(sample_size + 1))
