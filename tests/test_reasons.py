@@ -82,6 +82,17 @@ def test_reasons_speak_of_the_group():
     assert heavy.text == f"weight 90 ({show_range(*heavy.usual)} for Prod 'p4')"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_price_is_named_though_its_total_agrees(seed):
+    table, faults = make_expenses(seed)
+    reasons = oddrow.scan(table, within="kind").table["oddrow_reason"]
+    for row, fault in faults.items():
+        if fault == "slipped digits":
+            assert reasons[row].startswith(("unit_price", "total"))
+        if fault == "wrong total":
+            assert all(name in reasons[row] for name in ("units", "unit_price", "total"))
+
+
 def test_reasons_follow_the_score_and_not_the_z_score():
     model = KNN().fit(gaussian(1000, 8, 0) * [1000, *[0.001] * 7])
     (why,) = model.explain(np.array([[4500, *[0.05] * 7]]))

@@ -18,6 +18,7 @@ _MOST_SUSPECTS, _FIRST_SUSPECTS = 12, 4
 _FIRST_ODDNESS = 0.6  # of the row's oddest field
 _ODDNESS = 1.0
 _NOTABLE = 0.3  # of the strongest effect
+_TIED, _FOLLOWERS = 0.25, 2  # of a relation: its looseness, and the sources to try
 _ENOUGH = 0.6  # of a row's lead over ordinary rows
 
 
@@ -69,7 +70,8 @@ class _Trials:
         effects, everyone = np.maximum(falls, 0), np.arange(len(rows))
 
         best, fall = effects.argmax(axis=1), effects.max(axis=1)
-        suspects &= (fall < _ENOUGH * (scores - ordinary_score))[:, None] & (not taught)
+        unexplained = (fall < _ENOUGH * (scores - ordinary_score))[:, None] & (not taught)
+        suspects &= unexplained
         mended = np.flatnonzero(fall > 0)
         suspects[mended, best[mended]] = False
         suspects[fall == 0] &= ~first[fall == 0]
@@ -82,6 +84,9 @@ class _Trials:
         joint = np.maximum(later - effects, 0) / 2
         effects += joint
         effects[everyone, best] += joint.max(axis=1)
+
+        tied = first & unexplained & (falls < _NOTABLE * (scores - ordinary_score)[:, None])
+        effects = np.maximum(effects, self._falls_with_a_follower(rows, tied, scores))
 
         # A row can be so odd in so many ways that no single change helps.
         stuck = ~effects.any(axis=1)
@@ -120,14 +125,33 @@ class _Trials:
         if len(which):
             altered, rows = cells.take(which), rows[which]
             self._alter(altered, rows, np.arange(len(which)), fields)
-            numbers, encoding = self.expected.relative(rows, altered.numbers), self.inputs.encoding
-            encoded = (
-                self.inputs.rows(altered)
-                if encoding is None
-                else encoding.rows(Cells(numbers, altered.codes), training=True)
-            )
-            falls[which, fields] = scores[which] - self._score(encoded, rows)
+            falls[which, fields] = scores[which] - self._score(self._encoded(altered, rows), rows)
         return falls
+
+    def _falls_with_a_follower(self, rows: Ints, tried: Bools, scores: Floats) -> Floats:
+        """A far price cannot be mended alone if its total agrees with it: the total must follow."""
+        falls, (which, places) = np.zeros(tried.shape), np.nonzero(tried[:, : self.n_numbers])
+        at, expected = (rows[which], places), self.expected
+        hints, values = expected.hints(*at), self.cells.numbers[at]
+        far = (values < expected.low[at]) | (values > expected.high[at])
+        agrees = far & (hints.looseness < _TIED) & (hints.strain <= BROKEN)
+        trial, nth = np.nonzero(agrees[:, None] & (hints.sources[:, :_FOLLOWERS] >= 0))
+        if len(trial):
+            which, places, followers = which[trial], places[trial], hints.sources[trial, nth]
+            altered, each = self.cells.take(rows[which]), np.arange(len(trial))
+            altered.numbers[each, places] = expected.middle[rows[which], places]
+            new = expectation(self.inputs, altered).hints(each, followers).values
+            known = np.isfinite(new)
+            altered.numbers[each[known], followers[known]] = new[known]
+            lowered = self._score(self._encoded(altered, rows[which]), rows[which])
+            np.maximum.at(falls, (which, places), scores[which] - lowered)
+        return falls
+
+    def _encoded(self, altered: Cells, rows: Ints) -> Rows:
+        if (encoding := self.inputs.encoding) is None:
+            return self.inputs.rows(altered)
+        numbers = self.expected.relative(rows, altered.numbers)
+        return encoding.rows(Cells(numbers, altered.codes), training=True)
 
     def _alter(self, cells: Cells, rows: Ints, which: Ints, fields: Ints) -> None:
         """Withhold a category. Give a number its middle, or mend the relation that it breaks."""

@@ -14,6 +14,7 @@ from oddrow.tables.plan import Cells
 from oddrow.tables.scales import known_numbers
 
 _WEAKEST_SOURCE = 0.4  # of the strongest
+_ERRORS = 3
 
 
 class Expectation(Protocol):
@@ -97,7 +98,9 @@ class _OfPeers:
         order = np.argsort(-pulls, axis=1, kind="stable")[:, :MOST_SOURCES]
         pulls = np.take_along_axis(pulls, order, axis=1)
         sources = np.full((len(rows), MOST_SOURCES), -1)
-        sources[:, : order.shape[1]] = np.where(pulls > _WEAKEST_SOURCE * pulls[:, :1], order, -1)
+        # In a tight relation, even a lesser source moves the value by several errors.
+        matters = (pulls > _WEAKEST_SOURCE * pulls[:, :1]) | (pulls * errors[:, None] > _ERRORS)
+        sources[:, : order.shape[1]] = np.where(matters, order, -1)
         middle, spread = self._middle[rows, places], spreads[cells]
         plausible = is_plausible((expected[cells] - middle) / spread, (Z[cells] - middle) / spread)
         return Hints(
