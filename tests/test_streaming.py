@@ -30,6 +30,19 @@ def model():
     return oddrow.Auto().fit(payments(3000, 0))
 
 
+@pytest.mark.parametrize("name", ["notes.parquet", "notes.csv.gz"])
+def test_a_small_file_of_long_texts_is_not_held(name, monkeypatch, tmp_path):
+    monkeypatch.setattr(dataset, "MOST_CELLS_HELD", 10**9)
+    monkeypatch.setattr(dataset, "MOST_BYTES_HELD", 1_000_000)
+    table = payments(3000, 0).with_columns(note=pl.format("{}" + " and so on" * 99, "payment_id"))
+    table.write_parquet("notes.parquet")
+    table.write_csv("notes.csv.gz", compression="gzip")
+    model = quietly(oddrow.scan, name).model
+    assert (tmp_path / name).stat().st_size < 1_000_000
+    assert len(model.decision_scores_) == sampling.MOST_ROWS
+    assert model.plan_.columns[-1].kind == "text"
+
+
 def in_files(frame, tmp_path, ending="csv"):
     (tmp_path / "in").mkdir()
     for place, part in enumerate(frame.iter_slices(1000)):

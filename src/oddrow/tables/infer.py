@@ -18,6 +18,7 @@ from oddrow.tables.fields import Category, DateColumn, DateGap, DatePart, Field,
 from oddrow.tables.options import ReadOptions
 from oddrow.tables.plan import Column, Plan
 
+_LONG_TEXT = 80
 _SAMPLE = 2000
 _TYPED_SHARE = 0.6  # of the filled cells must parse; the others stay visible as strays
 _BOOLEANS = ({"true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
@@ -186,6 +187,8 @@ def _all_dates(column: pl.Series) -> bool:
 def _read_category(column: pl.Series, words: list[str], forced: bool = False) -> _Reading:
     name = column.name
     text = cells.as_text(column).fill_null(cells.GAP).alias("text")
+    if not forced and _is_long_free_text(text):
+        return _Reading(Column(name, "text", "different in nearly every row"))
     spelt = text.value_counts(name="rows").sort(["rows", "text"], descending=[True, False])
     keys = cells.category_keys(cells.without_words(spelt["text"], words))
     levels = (
@@ -207,6 +210,14 @@ def _read_category(column: pl.Series, words: list[str], forced: bool = False) ->
     return _Reading(
         Column(name, "boolean" if is_boolean else "category", _joined(details)), (field,)
     )
+
+
+def _is_long_free_text(text: pl.Series) -> bool:
+    """Told without folding each cell's spelling, which would take longer than the scan."""
+    lengths = text.str.len_bytes()
+    long = text.filter(lengths > _LONG_TEXT)
+    most = disguises.UNIQUE_SHARE * int((lengths > 0).sum())
+    return len(long) > max(_SAMPLE, most) and long.hash().n_unique() > most
 
 
 def _read_date(frame: pl.DataFrame, source: DateColumn) -> _Reading:

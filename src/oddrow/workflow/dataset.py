@@ -20,7 +20,7 @@ from oddrow.tables.writing.added import ADDED_COLUMNS, ROW, VERDICT
 from oddrow.workflow.runner import stop_if_unwanted
 
 MOST_CELLS_HELD = 25_000_000
-_MOST_BYTES_HELD = 300_000_000
+MOST_BYTES_HELD = 300_000_000
 
 
 class Batch(NamedTuple):
@@ -77,6 +77,10 @@ class Dataset:
         return sum(piece.size for piece in self.pieces)
 
     @property
+    def n_bytes(self) -> int:
+        return sum(piece.n_bytes for piece in self.pieces)
+
+    @property
     def least_shape(self) -> tuple[int, ...]:
         """Rows and columns; before the files are read, on the low side."""
         if self.held is not None:
@@ -86,8 +90,7 @@ class Dataset:
 
     @property
     def is_small(self) -> bool:
-        n_bytes = sum(file.stat().st_size for file in self.files)
-        return self.n_cells <= MOST_CELLS_HELD and n_bytes <= _MOST_BYTES_HELD
+        return self.n_cells <= MOST_CELLS_HELD and self.n_bytes <= MOST_BYTES_HELD
 
     def tasks_by_file(self) -> list[list[Task]]:
         if self.held is not None:

@@ -46,7 +46,8 @@ class Lesson(NamedTuple):
             return cls(frame, study.checked_labels(frame), np.arange(frame.height), None, starts)
         with gathering_notes():
             ids = id_columns(study.plan(as_frame(dataset.first))) if verdicts.sheets else []
-        sample = run(Sampler(study, verdicts, ids, dataset.n_cells), dataset.tasks, "Sampling")
+        sampler = Sampler(study, verdicts, ids, dataset.n_cells, dataset.n_bytes)
+        sample = run(sampler, dataset.tasks, "Sampling")
         frame = as_frame(sample.picks.table)
         starts = np.cumsum([0, *(sample.task_rows[task.number] for task in dataset.tasks)])
         if sample.weights is not None:

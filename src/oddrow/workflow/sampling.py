@@ -16,7 +16,7 @@ from oddrow.workflow.study import Study
 from oddrow.workflow.verdicts import Verdicts
 
 MOST_ROWS, MOST_ANOMALIES = 200_000, 10_000
-_MOST_CELLS = 5_000_000
+_MOST_CELLS, _MOST_BYTES = 5_000_000, 100_000_000
 _MOST_SPELLINGS = 100_000
 _NORMAL, _ANOMALY, _UNKNOWN, _REVIEWED = range(4)
 
@@ -57,6 +57,7 @@ class Sampler:
     verdicts: Verdicts  # their rows are kept whatever their lot
     ids: list[str]
     n_cells: int  # of the whole input, roughly
+    n_bytes: int
 
     def __call__(self, task: Task) -> Sample:
         return reduce(Sample.joined, map(self._of_batch, task.batches()))
@@ -65,7 +66,8 @@ class Sampler:
         frame = as_frame(batch.table)
         classes = np.nan_to_num(self.study.labels(frame), nan=_UNKNOWN)
         classes[self.verdicts.candidates(frame, self.ids)] = _REVIEWED
-        most = int(np.clip(_MOST_CELLS // frame.width, MOST_ANOMALIES, MOST_ROWS))
+        most_cells = min(_MOST_CELLS, _MOST_BYTES * self.n_cells // max(self.n_bytes, 1))
+        most = int(np.clip(most_cells // frame.width, MOST_ANOMALIES, MOST_ROWS))
         caps = np.array([most, MOST_ANOMALIES, most, most])
         # A batch passes on little more than its share, so that few rows travel in a cluster.
         share = 4 * most * frame.height * frame.width // max(self.n_cells, 1)

@@ -3,16 +3,15 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from oddrow.tables.reading.source import MB, Part, Source, batch_rows
 
-_BATCH_BYTES = 64 * MB  # as stored, for long texts
+_BATCH_BYTES = 64 * MB  # for long texts
 # Polars maps all of a row group's selected columns, so a huge group is read a few at a time.
 _GROUP_BYTES = 256 * MB
-_ENTRY_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class ParquetRows:
     rows: range
     batch_rows: int
     columns_at_once: int
+    file_bytes: int  # unpacked
 
     @property
     def size(self) -> int:
@@ -43,19 +43,27 @@ def cut_parquet(source: Source) -> list[Part]:
         rows = range(table.select(pl.len()).collect().item())
     if not rows:
         raise source.without_rows()
-    n_bytes = source.unpacked_size()
-    batch = min(batch_rows(len(names)), len(rows) * _BATCH_BYTES // n_bytes + 1)
+    groups = _unpacked_sizes(source)
+    batch = min(batch_rows(len(names)), len(rows) * _BATCH_BYTES // (sum(groups) + 1) + 1)
     if source.gzipped or source.piped:
-        return [ParquetRows(source, names, rows, batch, len(names))]
-    at_once = len(names) * _GROUP_BYTES * _fewest_row_groups(source, len(names)) // n_bytes + 1
-    return [ParquetRows(source, names, rows[i : i + batch], batch, at_once) for i in rows[::batch]]
+        return [ParquetRows(source, names, rows, batch, len(names), sum(groups))]
+    at_once = len(names) * _GROUP_BYTES // (max(groups) + 1) + 1
+    whole = ParquetRows(source, names, rows, batch, at_once, sum(groups))
+    return [replace(whole, rows=rows[start : start + batch]) for start in rows[::batch]]
 
 
-def _fewest_row_groups(source: Source, n_columns: int) -> int:
-    """Polars does not tell, but the footer has an entry for each column of each group."""
-    with source.open() as file:
-        file.seek(-8, io.SEEK_END)
-        return max(1, int.from_bytes(file.read(4), "little") // (_ENTRY_BYTES * n_columns))
+def _unpacked_sizes(source: Source) -> list[int]:
+    """Of each row group. Text can take ten times its stored size, and Polars does not tell."""
+    import pyarrow.parquet
+
+    content = source.for_library()
+    try:
+        footer = pyarrow.parquet.read_metadata(
+            io.BytesIO(content) if isinstance(content, bytes) else content
+        )
+    except (pyarrow.ArrowException, OSError) as error:
+        raise source.damaged("Parquet") from error
+    return [footer.row_group(place).total_byte_size for place in range(footer.num_row_groups)]
 
 
 @contextmanager

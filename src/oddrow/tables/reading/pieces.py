@@ -17,7 +17,7 @@ from oddrow.tables.reading.blocks import Text
 from oddrow.tables.reading.delimited import Delimited, cut_delimited
 from oddrow.tables.reading.harmony import Habits, Respelling, respellings
 from oddrow.tables.reading.jsonrows import cut_json
-from oddrow.tables.reading.parquet import cut_parquet
+from oddrow.tables.reading.parquet import ParquetRows, cut_parquet
 from oddrow.tables.reading.source import Part, Source
 from oddrow.tables.reading.workbook import cut_workbook
 
@@ -34,6 +34,7 @@ class Piece:
     part: Part
     names: tuple[str, ...]  # of the whole table
     places: tuple[int, ...] | None  # where this file has those columns, if its header differs
+    n_bytes: int  # its share of the file, unpacked
     respelling: Respelling | None = None
 
     @property
@@ -104,11 +105,15 @@ def cut_into_pieces(paths: Iterable[Path], options: ReadOptions) -> list[Piece]:
     for path in paths:
         progress(f"Reading {path}")
         source = Source.at(path)
+        source.check_unpacked(n_bytes := source.unpacked_size())
         parts = _cut(source, options)
+        if isinstance(parts[0], ParquetRows):
+            n_bytes = parts[0].file_bytes
         if not files:
             first, names = source, parts[0].names
         places = _places(names, parts[0].names, first, source)
-        files.append([Piece(source.path, part, names, places) for part in parts])
+        share = n_bytes // len(parts)
+        files.append([Piece(source.path, part, names, places, share) for part in parts])
     agreed = _respellings([file[0] for file in files], options) if len(files) > 1 else {}
     return [replace(one, respelling=agreed.get(one.path)) for file in files for one in file]
 
@@ -124,7 +129,6 @@ def _respellings(firsts: list[Piece], options: ReadOptions) -> dict[Path, Respel
 
 
 def _cut(source: Source, options: ReadOptions) -> list[Part]:
-    source.check_unpacked(source.unpacked_size())
     magic = source.start(4)
     if magic == b"PAR1":
         return cut_parquet(source)
