@@ -93,6 +93,14 @@ def test_a_far_price_is_named_though_its_total_agrees(seed):
             assert all(name in reasons[row] for name in ("units", "unit_price", "total"))
 
 
+def test_known_anomalies_do_not_widen_the_usual_range():
+    X, odd = gaussian(600, 3, 0), np.arange(600) < 120
+    X[odd, 1] += 8
+    reason = Auto().fit(X, odd).explain(X[:1])[0].reasons[0]
+    assert reason.column == "column_2"
+    assert reason.usual == pytest.approx(np.quantile(X[~odd, 1], [0.025, 0.975]), abs=0.1)
+
+
 def test_reasons_follow_the_score_and_not_the_z_score():
     model = KNN().fit(gaussian(1000, 8, 0) * [1000, *[0.001] * 7])
     (why,) = model.explain(np.array([[4500, *[0.05] * 7]]))

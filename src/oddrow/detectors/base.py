@@ -10,7 +10,7 @@ from oddrow import modelfile
 from oddrow.detectors import checks, thresholds
 from oddrow.detectors.attribution import explain_rows
 from oddrow.detectors.folds import can_fold, fit_with_folds
-from oddrow.detectors.model import Inputs, Scorer, Usual, bounded, score_cells, score_rows
+from oddrow.detectors.model import Inputs, Scorer, bounded, score_cells, score_rows
 from oddrow.detectors.parameters import BaseEstimator, detector
 from oddrow.detectors.reasons import Explanation
 from oddrow.detectors.training import Training
@@ -19,7 +19,7 @@ from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.distinct import find_copies
 from oddrow.kernels.threads import one_blas_thread, using_threads
 from oddrow.messages import InputError, counted, note, progress
-from oddrow.tables.encode import Encoding, Rows
+from oddrow.tables.encode import Rows
 from oddrow.tables.frames import Table, as_table
 from oddrow.tables.infer import infer_plan, refuse_if_unusable
 from oddrow.tables.plan import Cells, Plan
@@ -106,9 +106,7 @@ class Detector(BaseEstimator):
         with using_threads(self.n_jobs), one_blas_thread():
             cells = plan.read(table)
             progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
-            inputs = Inputs(
-                plan, Usual.of(plan, cells, encode), Encoding.fit(plan, cells) if encode else None
-            )
+            inputs = Inputs.fit(plan, cells, labels, encode)
             rows = inputs.rows(cells, training=True)
             _refuse_if_identical(cells)
             del cells

@@ -40,7 +40,7 @@ def expectation(inputs: Inputs, cells: Cells) -> Expectation:
 
 class _OfTable:
     def __init__(self, inputs: Inputs, cells: Cells) -> None:
-        usual, numbers = inputs.usual, known_numbers(cells.numbers)
+        usual, numbers = inputs.usual_if_normal or inputs.usual, known_numbers(cells.numbers)
         self.low, self.middle, self.high = (
             np.broadcast_to(one, numbers.shape) for one in (usual.low, usual.median, usual.high)
         )

@@ -19,7 +19,7 @@ from oddrow.tables.scales import known_numbers
 
 _BLOCK_CELLS = 1 << 20
 _LARGE_INDEX = 1 << 14
-_RANGE_SAMPLE = 1000
+_FEWEST_FOR_RANGE, _RANGE_SAMPLE = 10, 1000
 _LARGEST_SCORE = 1e300
 
 
@@ -65,6 +65,16 @@ class Inputs:
     plan: Plan
     usual: Usual
     encoding: Encoding | None  # None: the table must be finite numbers, and is used as it is
+    usual_if_normal: Usual | None = None  # without the known anomalies, which would widen a range
+
+    @classmethod
+    def fit(cls, plan: Plan, cells: Cells, labels: Floats, encode: bool) -> "Inputs":
+        others, if_normal = np.flatnonzero(labels != 1), None
+        if _FEWEST_FOR_RANGE <= len(others) < len(labels):
+            sample = cells.take(others[sample_rows(len(others), _RANGE_SAMPLE)])
+            if_normal = Usual.of(plan, sample, encode)
+        encoding = Encoding.fit(plan, cells) if encode else None
+        return cls(plan, Usual.of(plan, cells, encode), encoding, if_normal)
 
     def rows(self, cells: Cells, training: bool = False) -> Rows:
         if self.encoding is None:
