@@ -6,9 +6,11 @@ Writes about 30 GB of generated data and results in FOLDER. Needs Linux and the 
 """
 
 import argparse
+import os
 import shlex
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -72,7 +74,10 @@ def on_workers(folder, n_rows):
     print_head(title, "Workers", "Seconds", "Rows a second", "Peak MB of the client")
     for n_workers in (1, 2):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        with LocalCluster(n_workers=n_workers, **options) as cluster:
+        # These workers import this script, and so Polars, before oddrow can limit its threads.
+        with patch.dict(os.environ, POLARS_MAX_THREADS="1"):
+            cluster = LocalCluster(n_workers=n_workers, **options)
+        with cluster:
             score = f"score m.oddrow --scheduler {cluster.scheduler_address}"
             cost_of_process(["-m", "oddrow", *score.split(), small], 1, cwd=folder)  # imports
             seconds.append(timed(folder, n_workers, n_rows, f"{score} {path.name} --out parts/"))

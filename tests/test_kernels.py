@@ -125,6 +125,8 @@ def test_any_forest_agrees_with_a_plain_walk_on_its_own_thresholds(shape, share_
     forest = Forest(3, 2 * rng.integers(0, 2, shape, np.uint32), threshold, rng.random(shape))
     X = rng.choice(values, (150, 3))
     np.testing.assert_allclose(forest.mean_leaf_value(X), walked(forest, X))
+    alone = [forest.mean_leaf_value(row[None])[0] for row in X]
+    assert np.array_equal(alone, forest.mean_leaf_value(X))
 
 
 def test_expected_path_lengths():

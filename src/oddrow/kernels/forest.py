@@ -13,6 +13,7 @@ from oddrow.kernels.threads import map_blocks
 Columns = NDArray[np.uint32]
 
 _TREES_PER_BLOCK = 50
+_FEW_ROWS = 2  # a sweep takes as long for one row as for 64
 
 
 @dataclass
@@ -34,7 +35,11 @@ class Forest:
 
     def mean_leaf_value(self, X: Floats) -> Floats:
         require(X.shape[1] == self.n_columns, "forest input")
-        return self._splits.total_leaf_value(X) / len(self.column)
+        if len(X) > _FEW_ROWS:
+            return self._splits.total_leaf_value(X) / len(self.column)
+        means = np.empty(len(X))
+        _walk(np.ascontiguousarray(X), self.column, self.threshold, self.leaf_value, means)
+        return means
 
 
 def expected_path_length(n_rows: Ints) -> Floats:
@@ -86,6 +91,19 @@ def grow_isolation_forest(
 
     map_blocks(grow_block, n_trees, _TREES_PER_BLOCK)
     return Forest(X.shape[1], column, threshold, leaf_value)
+
+
+@kernel
+def _walk(X: Floats, column: Columns, threshold: Floats, leaf_value: Floats, means: Floats) -> None:
+    n_trees, n_leaves = column.shape
+    for row in range(len(X)):
+        total = 0.0
+        for tree in range(n_trees):
+            node = 1
+            while node < n_leaves:
+                node = 2 * node + (X[row, column[tree, node]] > threshold[tree, node])
+            total += leaf_value[tree, node - n_leaves]
+        means[row] = total / n_trees
 
 
 @kernel
