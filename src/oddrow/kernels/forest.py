@@ -13,7 +13,7 @@ from oddrow.kernels.threads import map_blocks
 Columns = NDArray[np.uint32]
 
 _TREES_PER_BLOCK = 50
-_FEW_ROWS = 2  # a sweep takes as long for one row as for 64
+_FEW_ROWS = 6  # a sweep takes as long for one row as for 128
 
 
 @dataclass

@@ -24,7 +24,7 @@ from oddrow.kernels.threads import share_rows
 Ranks = NDArray[np.signedinteger]
 Keys = NDArray[np.uint64]
 
-_TOGETHER = 64
+_TOGETHER = 128
 _BLOCK = 512
 
 
@@ -32,8 +32,9 @@ class Splits(NamedTuple):
     """Each tree has one item for each of its branches, parents first."""
 
     tree_starts: Ints
-    # The split that starts the branch: a used column, a rank, the branch that is split, and the
-    # new one. A 16-bit number is held twice, as 32 bits are quicker to put in every lane.
+    # The split that starts the branch: a used column, the least rank that goes right, the branch
+    # that is split, and the new one. A 16-bit number is held twice, as 32 bits are quicker to put
+    # in every lane.
     tests: Ranks
     values: Floats  # of the leaf in which the branch ends
     columns: Ints  # those that are used
@@ -123,8 +124,8 @@ def _rank_cuts(
 ) -> None:
     for cut in order:
         column = used[cut]
-        tests[items[cut], 0], tests[items[cut], 1] = column, ranked[column]
         ranked[column] += 1
+        tests[items[cut], 0], tests[items[cut], 1] = column, ranked[column]
         # Less one, nodes have the usual numbers; a cut is where the paths to two leaves part.
         leaf = 2 * (starts[column + 1] - starts[column] - 1) - ranked[column]
         keys[starts[column] + 1 + (leaf >> first_lane(leaf) + 1)] = _key(bits[cut])
@@ -200,9 +201,9 @@ def _emit_descent(context: Any, builder: Any, signature: Any, values: Any) -> No
         all_cells = builder.bitcast(ranks.data, rows.as_pointer())
         cells = builder.load(builder.gep(all_cells, [builder.trunc(column, number)]), align=2)
         held = builder.load(branches)
-        turning = builder.and_(
-            builder.icmp_signed("==", held, parent), builder.icmp_signed(">", cells, rank)
-        )
+        # Rows that go left ask for branch -1. Then only one comparison waits on the last split.
+        wanted = builder.or_(parent, builder.sext(builder.icmp_signed("<", cells, rank), rows))
+        turning = builder.icmp_signed("==", held, wanted)
         builder.store(builder.select(turning, right, held), branches)
     builder.store(builder.load(branches), builder.bitcast(reached.data, rows.as_pointer()), align=2)
 
