@@ -64,6 +64,18 @@ def test_a_kind_that_nobody_labelled_still_surfaces(known, other):
         assert roc_auc_score(kinds[rows] == kind, scores[rows]) >= 0.9
 
 
+def test_one_unknown_row_among_normal_ones_does_not_hide_a_new_category():
+    def table(seed, shops):
+        amounts = np.random.default_rng(seed).lognormal(size=(3000, 4))
+        return pl.DataFrame(amounts).with_columns(shop=np.resize(shops, 3000))
+
+    usual, unseen = table(1, ["a", "b", "c"]), table(2, ["new"])
+    for first in (0, np.nan):
+        model = Auto().fit(table(0, ["a", "b", "c"]), [first, *[0] * 2999])
+        top = np.quantile(model.decision_function(usual), 0.995)
+        assert model.decision_function(unseen).min() > top
+
+
 @pytest.mark.parametrize(("shape", "n_seeds"), [((120, 40), 16), ((1500, 5), 4)])
 def test_training_scores_do_not_see_their_own_labels(shape, n_seeds):
     aucs = []

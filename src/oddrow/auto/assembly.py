@@ -72,8 +72,8 @@ def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted
         np.array([(1 - trust) * HANDICAPS.get(name, 0.0) for name in opinions]),
         _SURPRISE_KNOTS,
     )
-    others = soft_maximum(ensemble.opinions(measures)) if normal.all() and parts else None
-    knots = _surprise_knots(rows.X[:, -1], others)
+    others = soft_maximum(ensemble.opinions(measures))[normal] if informed else None
+    knots = _surprise_knots(rows.X[:, -1], others, trust if blind else 1.0)
     return Fitted(replace(ensemble, surprise_knots=knots), measures, trust)
 
 
@@ -112,12 +112,13 @@ def _trust_in_normals(remoteness: Floats, labels: Floats, n_normal: int) -> floa
     return n_normal / (n_normal + _NORMALS_FOR_HALF * min(1, (~normal).mean() * 10))
 
 
-def _surprise_knots(surprise: Floats, normal_scores: Floats | None) -> Floats:
+def _surprise_knots(surprise: Floats, normal_scores: Floats | None, trust: float) -> Floats:
     nats, opinions = _SURPRISE_KNOTS
     if normal_scores is not None:
         # A value as rare as 1 in m counts at least as much as the oddest of m normal rows.
         as_rare = np.quantile(normal_scores, 1 - np.exp(-nats))
-        opinions = opinions + np.maximum.accumulate(np.maximum(as_rare - opinions, 0) * (nats > 4))
+        rise = np.maximum.accumulate(np.maximum(as_rare - opinions, 0) * (nats > 4))
+        opinions = opinions + trust * rise
     # Among many categories every row has some rare value, and only the excess counts.
     excess = max(0, SURPRISE_UNIT * float(np.quantile(surprise, 0.9)) - np.log(10))
     return np.array([(nats + excess * (nats > 0)) / SURPRISE_UNIT, opinions])
