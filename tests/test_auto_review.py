@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from make_expenses import make_expenses
 from review import auto, reading_down, review
 from support import gaussian
 
@@ -61,6 +62,29 @@ def test_random_verdicts_on_noise_flag_little(share, most):
     X = gaussian(3000, 8, 0)
     labels = on_top(X, np.random.default_rng(0).random(3000) < share, 30)
     assert Auto().fit(X, labels).labels_.mean() <= most
+
+
+def test_once_every_anomaly_is_found_further_rounds_flag_next_to_nothing():
+    flagged = 0
+    for seed in range(3):
+        table, faults = make_expenses(seed)
+        truth, labels = np.isin(np.arange(len(table)), list(faults)), np.full(len(table), np.nan)
+        for finished in range(4):
+            model, waiting = Auto().fit(table, labels), np.isnan(labels)
+            flagged += model.labels_[waiting].sum() if finished else 0
+            top = np.argsort(-np.where(waiting, model.decision_scores_, -np.inf))[:10]
+            labels[top] = truth[top]
+    assert flagged <= 20  # of 9 lists of 3,000 rows
+
+
+def test_faults_that_are_not_yet_reviewed_keep_their_flags():
+    table, faults = make_expenses(0)
+    truth = np.isin(np.arange(len(table)), list(faults))
+    labels = on_top(table, truth)
+    labels[list(faults)[1:]] = np.nan
+    model = Auto().fit(table, labels)
+    assert isinstance(model.scorer_, Reviewed)
+    assert model.labels_[truth].all()
 
 
 def test_a_row_is_scored_without_its_own_verdict():

@@ -23,7 +23,7 @@ _SAMPLE = 10_000
 _BLOCK = 1024
 _TOP_SHARE, _HIGH = 0.05, 0.75
 _ANOMALY, _NORMAL = 5.0, -2.5  # the scores that verdicts stand for, from the median score
-_SURELY_ODD = 4.0
+_CUT_LIMITS = (3.0, 4.0)  # from the median score, once an anomaly is confirmed
 _EXCUSED = (0.3, 1.0)  # wholly, and not at all
 _PROBES, _SHORTLIST, _LIFT = 10, 500, 0.01
 _DOUBT = 0.1
@@ -36,6 +36,7 @@ class Reviewed:
     # For each judged row: how far it moves the score of a row just like it, whether it is normal,
     # and if so its score without labels.
     verdicts: Floats
+    first_cut: float  # of the scores without labels
     cut_range: Floats  # the least and the most that the default cut may be
 
     def score(self, rows: Rows) -> Floats:
@@ -47,16 +48,18 @@ class Reviewed:
         for start in range(0, len(scores), _BLOCK):
             some = slice(start, start + _BLOCK)
             likeness = self.likeness.to_judged(rows.take(some), opinions[some])
-            scores[some] = _moved(scores[some], *project(likeness, self.verdicts).T)
+            scores[some] = self.moved(scores[some], *project(likeness, self.verdicts).T)
         return scores
 
+    def moved(self, scores: Floats, change: Floats, n_normal: Floats, total: Floats) -> Floats:
+        """A normal verdict does not excuse a row that is far odder than the one that was judged.
 
-def _moved(scores: Floats, change: Floats, n_normal: Floats, their_total: Floats) -> Floats:
-    """A normal verdict does not excuse a row that is far odder than the one that was judged."""
-    excess = scores - their_total / np.maximum(n_normal, 1e-100)
-    return np.asarray(
-        scores + np.where(change < 0, np.interp(excess, _EXCUSED, (1, 0)), 1) * change
-    )
+        Rows that were flagged rise with the cut, so that only a verdict takes a flag away.
+        """
+        excess = scores - total / np.maximum(n_normal, 1e-100)
+        change = np.where(change < 0, np.interp(excess, _EXCUSED, (1, 0)), 1) * change
+        rise = max(self.cut_range[0] - self.first_cut, 0)
+        return np.asarray(scores + change + rise * (scores > self.first_cut))
 
 
 def may_be_verdicts(labels: Floats) -> bool:
@@ -91,13 +94,13 @@ def fit_reviewed(rows: Rows, labels: Floats, base: Fitted) -> tuple[Reviewed, Fl
         normal = usual + _NORMAL / (1 + n_anomalies)
         return np.asarray(np.where(odd, np.maximum(usual + _ANOMALY - before, 0), normal - before))
 
-    # Rows much like a confirmed anomaly are flagged however many they are, but false alarms
-    # alone are no reason to flag rows that were not flagged before.
-    cut_range = [-np.inf, usual + _SURELY_ODD]
-    if not odd.any():
-        cut_range = [bulk_cut(np.sort(opinions[:, -1]), power=1), np.inf]
+    # A new flag takes a strong likeness to a confirmed anomaly, however many rows have that.
+    first_cut = bulk_cut(np.sort(opinions[:, -1]), power=1)
+    cut_range = [first_cut, np.inf]
+    if odd.any():
+        cut_range = [np.clip(first_cut, *(usual + np.array(_CUT_LIMITS)))] * 2
     verdicts = np.column_stack([precision @ errors(odd.sum()), ~odd, ~odd * before])
-    model = Reviewed(base.ensemble, likeness, verdicts, np.array(cut_range))
+    model = Reviewed(base.ensemble, likeness, verdicts, first_cut, np.array(cut_range))
     scores = np.concatenate(
         map_blocks(
             lambda some: model.corrected(rows.take(some), opinions[some]), len(labels), _BLOCK
@@ -106,11 +109,11 @@ def fit_reviewed(rows: Rows, labels: Floats, base: Fitted) -> tuple[Reviewed, Fl
     others = (among - np.diag(np.diag(among))) @ verdicts[:, 1:]
     for own in np.unique(odd):  # leaving a row out has a closed form
         without = errors(odd.sum() - own)
-        left_out = _moved(before, without - precision @ without / np.diag(precision), *others.T)
-        scores[judged[odd == own]] = left_out[odd == own]
+        change = without - precision @ without / np.diag(precision)
+        scores[judged[odd == own]] = model.moved(before, change, *others.T)[odd == own]
     if not odd.any():
-        waiting = np.flatnonzero(np.isnan(labels) & (scores < cut_range[0]))
-        scores[waiting] = _with_varied_top(scores[waiting], rows, waiting, likeness, cut_range[0])
+        waiting = np.flatnonzero(np.isnan(labels) & (scores < first_cut))
+        scores[waiting] = _with_varied_top(scores[waiting], rows, waiting, likeness, first_cut)
     return model, scores
 
 
