@@ -124,6 +124,23 @@ def test_labels_from_the_top_of_a_ranking_do_not_set_the_cut():
         Auto(cost=5).fit(X, first_labelled(odd, 3))
 
 
+@pytest.mark.parametrize("count", [1, 3, 10])
+@pytest.mark.parametrize("n_columns", [3, 10])
+def test_anomalies_picked_from_the_top_of_noise_flag_little_else(count, n_columns):
+    X, labels = gaussian(3000, n_columns, 0), np.full(3000, np.nan)
+    labels[np.argsort(-Auto().fit(X).decision_scores_)[:count]] = 1
+    assert Auto().fit(X, labels).labels_[np.isnan(labels)].mean() <= 0.01
+
+
+def test_a_few_labels_flag_a_large_kind_that_stands_out_only_with_them():
+    X, odd = gaussian(3000, 40, 0), np.arange(3000) % 20 == 0
+    X[odd, :3] = 2.5 + 0.3 * X[odd, :3]
+    assert Auto().fit(X).labels_[odd].mean() < 0.1
+    flags = Auto().fit(X, first_labelled(odd, 10)).labels_
+    assert flags[odd].mean() > 0.8
+    assert flags[~odd].mean() < 0.01
+
+
 @pytest.mark.parametrize("count", [1, 2, 5, None])
 def test_the_contract_holds_with_labels(count, tmp_path):
     X, odd = hidden_kind(0, 400)

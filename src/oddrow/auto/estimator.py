@@ -48,7 +48,8 @@ class Auto(Detector):
 
     def _bulk_cut(self, scorer: AutoScorer, ordered: Floats) -> float:
         if isinstance(scorer, Supervised):
-            return float(np.sinh(thresholds.bulk_cut(np.arcsinh(ordered), power=2)))
+            cut = float(np.sinh(thresholds.bulk_cut(np.arcsinh(ordered), power=2)))
+            return max(cut, scorer.least_cut)
         cut = thresholds.bulk_cut(ordered, power=1)
         return float(np.clip(cut, *scorer.cut_range)) if isinstance(scorer, Reviewed) else cut
 

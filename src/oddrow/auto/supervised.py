@@ -1,6 +1,6 @@
 """Auto with known anomalies: classifiers on top of the ensemble that needs none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from oddrow.auto.classifiers import NAMES, Classifiers, Lesson
 from oddrow.auto.clues import Clues
 from oddrow.auto.ensemble import Ensemble, measure
 from oddrow.detectors.folds import FOLDS, split_rows
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.detectors.thresholds import DOUBTFUL_SHARE, bulk_cut, top_cut
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
 from oddrow.tables.encode import Rows
@@ -24,6 +25,7 @@ class Supervised:
     clues: Clues
     classifiers: Classifiers
     blend: Blend
+    least_cut: float = 0.0  # where the labels are too few to set the cut
 
     def score(self, rows: Rows) -> Floats:
         return self.blend.score(self.votes(rows))
@@ -72,7 +74,19 @@ def fit_supervised(
             scores[part] = blend.score(np.column_stack([votes, opinions[part, -1]]))
 
         map_blocks(score_rest, len(rest), 4096)
-    return model, scores
+    return replace(model, least_cut=_least_cut(scores, labels == 1, opinions[:, -1])), scores
+
+
+def _least_cut(scores: Floats, known: Bools, blind: Floats) -> float:
+    """Anomalies from the top of a ranking lift all high rows, so that even noise leaves the bulk.
+
+    Flag no more other rows than the ensemble would, or than twice those that it ranks among them.
+    """
+    others = blind[~known]
+    n_flagged = (others > bulk_cut(np.sort(blind), power=1)).sum()
+    n_among = (others >= blind[known].min()).sum()
+    most = max(n_flagged, 2 * n_among, DOUBTFUL_SHARE * len(others))
+    return top_cut(np.sort(scores[~known]), int(most))
 
 
 def _other_rows(labels: Floats, trust_in_normals: float, rng: np.random.Generator) -> Ints:

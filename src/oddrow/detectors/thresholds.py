@@ -5,7 +5,7 @@ import numpy as np
 from oddrow.kernels.arrays import Floats
 
 _NEAR, _FAR = 2.0, 3.0  # fences, in steps from the median to the 90th percentile
-_DOUBTFUL_SHARE = 0.008
+DOUBTFUL_SHARE = 0.008
 _MOST_OUTLIERS = 0.25
 _FEWEST_ANOMALIES, _FEWEST_NORMALS = 5, 20
 _FEWEST_PAST_A_VALLEY = 10
@@ -41,7 +41,7 @@ def bulk_cut(logs: Floats, power: float) -> float:
     middle, upper = levels[(size - 1) // 2], levels[int(0.9 * (size - 1))]
     step = -np.expm1(power * (middle - upper)) * (1 + 1.5 / np.sqrt(size))
     near, far = (upper + np.log1p(reach * step) / power for reach in (_NEAR, _FAR))
-    cut = max(near, logs[n_bulk - 1 - int(_DOUBTFUL_SHARE * n_bulk)])
+    cut = max(near, logs[n_bulk - 1 - int(DOUBTFUL_SHARE * n_bulk)])
     if step > 0:  # and heavy copies are no outliers, even among few distinct scores
         cut = min(cut, max(far, logs[int(0.9 * (n_bulk - 1))]))
     if n_bulk < len(logs):
