@@ -114,6 +114,13 @@ def test_the_order_of_the_columns_changes_no_score(seed):
     np.testing.assert_allclose(*scores, atol=1e-6)
 
 
+def test_the_order_of_related_columns_changes_no_score_where_gaps_come_together():
+    X = gaussian(600, 1, 0) + 0.05 * gaussian(600, 6, 1)
+    X[::5, :4] = np.nan
+    scores = [Auto().fit(one).decision_scores_ for one in (X, X[:, ::-1])]
+    np.testing.assert_allclose(*scores, atol=1e-6)
+
+
 def test_a_stray_from_a_very_tight_cluster_is_found():
     X = gaussian(1000, 3, 0)
     X[300:] = 3 + 1e-7 * X[300:]

@@ -31,11 +31,15 @@ def weighted_means(points: Floats, indices: Ints, weights: Floats) -> Floats:
     return out
 
 
-def fill_gaps(Z: Floats, gaps: Bools, precision: Floats) -> None:
-    """Set each gap to its mean given the rest of its row, under a centred Gaussian."""
+def fill_gaps(Z: Floats, gaps: Bools, precision: Floats, by_precision: bool = True) -> None:
+    """Set each gap to its mean given the rest of its row, under a centred Gaussian.
+
+    The sweeps stop early, so the order in which they take the columns shows in the result.
+    """
     require(Z.shape == gaps.shape and precision.shape == (Z.shape[1],) * 2, "gap model")
     Z[gaps] = 0
-    _gauss_seidel(Z, gaps, precision, np.empty(Z.shape[1], np.int64), np.empty(Z.shape[1]))
+    order = precision.diagonal().argsort() if by_precision else np.arange(len(precision))
+    _gauss_seidel(Z, gaps, precision, order, np.empty_like(order), np.empty(len(order)))
 
 
 @kernel
@@ -70,10 +74,12 @@ def _weighted_sums(points: Floats, indices: Ints, weights: Floats, out: Floats) 
 
 
 @kernel
-def _gauss_seidel(Z: Floats, gaps: Bools, precision: Floats, missing: Ints, pull: Floats) -> None:
+def _gauss_seidel(
+    Z: Floats, gaps: Bools, precision: Floats, order: Ints, missing: Ints, pull: Floats
+) -> None:
     for row in range(len(Z)):
         z, count = Z[row], 0
-        for i in range(len(z)):
+        for i in order:
             if gaps[row, i]:
                 missing[count], pull[count] = i, 0.0
                 for j in range(len(z)):

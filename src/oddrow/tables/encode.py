@@ -58,6 +58,7 @@ class Encoding:
     precision: Floats | None  # of the squashed values, to fill gaps from the rest of the row
     groups: Groups | None = None  # if rows are judged within peer groups
     weighted: bool = False  # whether the numbers arrive with their proper weights, as assays do
+    fills_by_precision: bool = False  # format 1 fills gaps in the order of the columns
 
     @classmethod
     def fit(cls, plan: Plan, cells: Cells) -> "Encoding":
@@ -91,7 +92,7 @@ class Encoding:
             levels.append(Levels(coordinates, surprise))
         values = cls(centre, scale, state_surprise, levels, None).with_gaps(sample, False)[0]
         precision = _fit_precision(np.arcsinh(values[:, :-1]))
-        return cls(centre, scale, state_surprise, levels, precision, groups, weighted)
+        return cls(centre, scale, state_surprise, levels, precision, groups, weighted, True)
 
     @cached_property
     def widths(self) -> list[int]:
@@ -143,7 +144,7 @@ class Encoding:
             values[unknown] = 0
         else:
             filled = np.arcsinh(values)
-            fill_gaps(filled, unknown, self.precision)
+            fill_gaps(filled, unknown, self.precision, self.fills_by_precision)
             values[unknown] = np.sinh(np.clip(filled[unknown], -3, 3))
         X[gappy, :-1], gaps[gappy] = values, unknown
         return rows._replace(gaps=gaps)
