@@ -78,7 +78,10 @@ def report_growth(folder, scale):
             call_of(X[: sizes[0]])()
             before = None
             for n_rows in sizes:
-                cost, judged = cost_of_call(call_of(X[:n_rows])), [""] * 4
+                # Every size runs alike: a repeat in warm memory would favour the small ones.
+                call, judged = call_of(X[:n_rows]), [""] * 4
+                costs = [cost_of_call(call, most_runs=1)._replace(result=None) for _ in range(3)]
+                cost = min(costs)
                 if before:
                     grew = cost.seconds / before.seconds, cost.megabytes / max(before.megabytes, 1)
                     judged = [f"{factor:.1f}x" for factor in grew]

@@ -7,15 +7,18 @@ import numpy as np
 from oddrow.auto.neighbourhood import LocalRemoteness, Remoteness, Residual
 from oddrow.auto.relations import Relations
 from oddrow.auto.scaling import Scaling
-from oddrow.detectors.model import map_rows
-from oddrow.kernels.arrays import Floats
+from oddrow.detectors.model import in_blocks
+from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.kernels.distinct import find_copies
 from oddrow.kernels.forest import Forest
 from oddrow.kernels.linear import project
 from oddrow.kernels.spread import mean_deviation, squashed, tamed
+from oddrow.kernels.threads import map_blocks
 from oddrow.tables.encode import Rows
 
 _SHARPNESS = 3.0
+_SCALE_SAMPLE = 50_000
+_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,13 @@ def own_measures(views: list[View], rows: Rows) -> Floats:
         patterns = np.zeros(len(inverse))
         patterns[gappy] = 1 + find_copies(np.packbits(rows.gaps[gappy], axis=1).astype(float))[1]
         first, inverse = find_copies(np.column_stack([inverse, patterns]))
-    distinct = Rows(rows.X, rows.gaps, own=rows.X).take(first)
-    return map_rows(lambda some: measure(views, some), distinct)[inverse]
+    own, width = Rows(rows.X, rows.gaps, own=rows.X), rows.X.shape[1]
+    measures = in_blocks(lambda some: measure(views, own.take(first[some])), len(first), width)
+    return measures.take(inverse, axis=0)
 
 
 def scale_of(measures: Floats) -> tuple[Floats, Floats]:
-    centre, deviations = tamed(measures)
+    centre, deviations = tamed(measures.take(sample_rows(len(measures), _SCALE_SAMPLE), 0))
     return centre, mean_deviation(deviations)
 
 
@@ -84,10 +88,11 @@ class Ensemble:
         return self.blend(measure(self.views, rows), rows.X[:, -1])
 
     def blend(self, measures: Floats, surprise: Floats) -> Floats:
-        opinions = np.column_stack(
-            [self.opinions(measures), np.interp(surprise, *self.surprise_knots)]
-        )
-        return soft_maximum(opinions)
+        def blended(some: slice) -> Floats:
+            rarity = np.interp(surprise[some], *self.surprise_knots)
+            return soft_maximum(np.column_stack([self.opinions(measures[some]), rarity]))
+
+        return np.concatenate([np.empty(0), *map_blocks(blended, len(measures), _BLOCK)])
 
     def as_clues(self, measures: Floats, surprise: Floats) -> Floats:
         """Each measure on the training rows' scale, and then the score."""

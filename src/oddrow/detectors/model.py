@@ -124,7 +124,7 @@ def score_rows(scorer: Scorer, rows: Rows) -> Floats:
 
 
 def map_rows(work: Callable[[Rows], Floats], rows: Rows) -> Floats:
-    return _in_blocks(lambda some: work(rows.take(some)), *rows.X.shape)
+    return in_blocks(lambda some: work(rows.take(some)), *rows.X.shape)
 
 
 def _scores(
@@ -132,13 +132,13 @@ def _scores(
 ) -> Floats:
     index = getattr(scorer, "index", None)
     if not isinstance(index, NeighbourIndex) or (block := len(index.points)) < _LARGE_INDEX:
-        return bounded(_in_blocks(score, n_rows, n_columns))
+        return bounded(in_blocks(score, n_rows, n_columns))
     # A search has threads of its own, and is quickest on rows as close together as its points.
     starts = range(0, n_rows, block)
     return bounded(np.concatenate([score(slice(start, start + block)) for start in starts]))
 
 
-def _in_blocks(work: Callable[[slice], Floats], n_rows: int, n_columns: int) -> Floats:
+def in_blocks(work: Callable[[slice], Floats], n_rows: int, n_columns: int) -> Floats:
     """Work in blocks of bounded size, on all threads."""
     block = min(block_rows(n_columns), max(1024, -(-n_rows // 4)))
     if n_rows <= block:

@@ -33,7 +33,7 @@ class Rows(NamedTuple):
     codes: Ints | None = None  # its categories' values; -1 where one is withheld
 
     def take(self, rows: slice | Ints) -> "Rows":
-        X = self.X[rows]
+        X = self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0)  # quicker
         own = X if self.own is self.X else None if self.own is None else self.own[rows]
         gaps = None if self.gaps is None else self.gaps[rows]
         return Rows(X, gaps, own, self.n_numbers, None if self.codes is None else self.codes[rows])

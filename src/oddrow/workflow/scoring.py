@@ -11,6 +11,7 @@ import polars as pl
 from oddrow.detectors.base import Detector
 from oddrow.detectors.reasons import Explanation
 from oddrow.kernels.arrays import Floats, Ints
+from oddrow.messages import progress, without_progress
 from oddrow.tables.frames import as_frame
 from oddrow.tables.writing import write
 from oddrow.tables.writing.added import FLAG, REASON, SCORE
@@ -19,6 +20,7 @@ from oddrow.workflow.digest import Digest, score_edges
 from oddrow.workflow.picks import lowest
 
 MOST_LISTED = 1000
+_EXPLAINED_AT_ONCE = 8192  # many explanations, held together, slow the garbage collector
 
 
 class Work(NamedTuple):
@@ -69,7 +71,12 @@ class Scoring:
         flags = scores > self.threshold
         rows = np.union1d(np.flatnonzero(flags), lowest(-scores, self.n_top))
         reasons = pl.repeat(None, len(scores), dtype=pl.String, eager=True).alias(REASON)
-        reasons.scatter(rows, in_words(self.model.explain(scored.batch.table[rows])))
+        words = []
+        for start in range(0, len(rows), _EXPLAINED_AT_ONCE):
+            progress(f"Finding reasons: {start / len(rows):.0%}")
+            some = scored.batch.table[rows[start : start + _EXPLAINED_AT_ONCE]]
+            words.append(in_words(without_progress(self.model.explain, some)))
+        reasons.scatter(rows, pl.concat([in_words([]), *words]))
         return [pl.Series(SCORE, scores), pl.Series(FLAG, flags, pl.Int8), reasons]
 
 
