@@ -9,8 +9,10 @@ import argparse
 import os
 import shlex
 import shutil
+import sys
+from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
+from subprocess import DEVNULL, Popen
 
 import numpy as np
 import polars as pl
@@ -64,21 +66,32 @@ def here(folder, ending, n_rows):
     timed(folder, "`score` to parts", n_rows, f"score m.oddrow {path.name} --out parts/")
 
 
-def on_workers(folder, n_rows):
+@contextmanager
+def cluster_of(n_workers):
+    """Its workers start as the manual says, and inherit no settings of this process's Polars."""
     from distributed import LocalCluster
 
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        command = f"-m dask worker {cluster.scheduler_address} --host 127.0.0.1 --nthreads 1"
+        command += f" --dashboard-address 127.0.0.1:0 --nworkers {n_workers}"
+        env = {name: value for name, value in os.environ.items() if "RJEM" not in name}
+        with Popen([sys.executable, *command.split()], env=env, stderr=DEVNULL) as workers:
+            try:
+                cluster.wait_for_workers(n_workers, timeout=60)
+                yield cluster.scheduler_address
+            finally:
+                workers.terminate()
+
+
+def on_workers(folder, n_rows):
     path, seconds = generated(folder / f"{n_rows}.parquet", n_rows), []
     small = generated(folder / "small.parquet", 4 * _BATCH)
     cost_of_process(["-m", "oddrow", "scan", small, "--save", "m.oddrow"], 1, cwd=folder)
     title = f"`score` to parts on one-thread workers, {n_rows:,} x {_WIDTH}"
     print_head(title, "Workers", "Seconds", "Rows a second", "Peak MB of the client")
     for n_workers in (1, 2):
-        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        # These workers import this script, and so Polars, before oddrow can limit its threads.
-        with patch.dict(os.environ, POLARS_MAX_THREADS="1"):
-            cluster = LocalCluster(n_workers=n_workers, **options)
-        with cluster:
-            score = f"score m.oddrow --scheduler {cluster.scheduler_address}"
+        with cluster_of(n_workers) as address:
+            score = f"score m.oddrow --scheduler {address}"
             cost_of_process(["-m", "oddrow", *score.split(), small], 1, cwd=folder)  # imports
             seconds.append(timed(folder, n_workers, n_rows, f"{score} {path.name} --out parts/"))
     print(f"\nTwo workers are {seconds[0] / seconds[1]:.2f} times as fast as one.")

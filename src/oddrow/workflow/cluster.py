@@ -139,6 +139,8 @@ def _run(work: bytes, task: bytes) -> Noted:
 @cache
 def _keep_freed_memory() -> None:
     """Dask has glibc return each freed array to the system, which would slow scoring by half."""
+    # Polars' own allocator does that after half a second, and so between any two tasks.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000,muzzy_decay_ms:10000")
     if platform.libc_ver()[0] == "glibc":
         for setting, size in _ALLOCATOR.items():
             ctypes.CDLL(None).mallopt(setting, size)
