@@ -72,7 +72,7 @@ def fit_ensemble(rows: Rows, labels: Floats, rng: np.random.Generator) -> Fitted
         np.array([(1 - trust) * HANDICAPS.get(name, 0.0) for name in opinions]),
         _SURPRISE_KNOTS,
     )
-    others = soft_maximum(ensemble.opinions(measures))[normal] if informed else None
+    others = soft_maximum(ensemble.opinions(measures[normal])) if informed else None
     knots = _surprise_knots(rows.X[:, -1], others, trust if blind else 1.0)
     return Fitted(replace(ensemble, surprise_knots=knots), measures, trust)
 
