@@ -11,6 +11,7 @@ from oddrow.checks import Check, Share, check_parameters, is_count
 from oddrow.columns.frames import Table, as_table
 from oddrow.columns.names import as_list
 from oddrow.columns.plan import Cells, Plan
+from oddrow.columns.record import as_row
 from oddrow.context.carried import Carried
 from oddrow.context.deriving import completed
 from oddrow.context.recipe import recipe_of
@@ -18,6 +19,7 @@ from oddrow.core import cuts
 from oddrow.core.context import Context
 from oddrow.core.estimator import Estimator
 from oddrow.core.fitted import Fitted
+from oddrow.core.judgement import Judgement
 from oddrow.core.scoring import score_cells
 from oddrow.core.threshold import Cut, Threshold, TopCut, Wanted
 from oddrow.explain.explainer import Explainer
@@ -144,6 +146,17 @@ class Model(Estimator):
         After a fit with `time`, it also depends on the other rows given, and the model's history.
         """
         return self._judged(as_table(X))[0]
+
+    def judge(self, row: Any) -> Judgement:
+        """The `score`, `flag`, `p_value` and `reasons` of a dict, or of a frame of one row.
+
+        After a fit with `time`, the row follows the model's history, and is not added to it.
+        """
+        table, model = as_row(row), copy(self)
+        scores = self._judged(table)[0]
+        p_value = float(cuts.p_values(self.training_.ordered_normal, scores)[0])
+        score = float(scores[0])
+        return Judgement(score, score > self.threshold_, p_value, lambda: model.explain(table)[0])
 
     def _table(self, X: Any) -> Table:
         return completed(self.plan_, as_table(X), self._context.carried)
