@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from pathlib import Path
+from contextlib import redirect_stdout
 from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
@@ -11,6 +11,7 @@ import oddrow
 from oddrow.cli import options
 from oddrow.cli.output import checked_output
 from oddrow.cli.text import printable
+from oddrow.credentials import hide_passwords_in_title, without_passwords_of
 from oddrow.messages import InputError
 from oddrow.report.command import typed_arguments
 
@@ -88,7 +89,7 @@ def compare(
     _run("compare", **locals())
 
 
-def _run(job: str, files: list[Path], json: bool, **keywords: Any) -> None:
+def _run(job: str, files: list[str], json: bool, **keywords: Any) -> None:
     """Call the library function of the same name, whose keywords are the command's options."""
     from oddrow.cli import terminal
     from oddrow.cli.progress import showing_progress
@@ -104,8 +105,10 @@ def _run(job: str, files: list[Path], json: bool, **keywords: Any) -> None:
         result = getattr(oddrow, job)(data=files, **keywords)
         summary = result.summary()
     show = terminal.show_comparison if job == "compare" else terminal.show_result
-    (terminal.show_json if json else show)(summary)
-    terminal.show_written(*map(keywords.get, ("out", "findings", "events", "targets", "report")))
+    written = list(map(keywords.get, ("out", "findings", "events", "targets", "report")))
+    with redirect_stdout(sys.stderr if "-" in written else sys.stdout):
+        (terminal.show_json if json else show)(summary)
+    terminal.show_written(*(name for name in written if name != "-"))
     if keywords.get("save"):
         terminal.show_saved(result.model, keywords["save"])
 
@@ -138,12 +141,15 @@ def _column_kind(text: str) -> tuple[str, str]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        hide_passwords_in_title()
     typed = typed_arguments.set(tuple(sys.argv[1:] if arguments is None else arguments))
     try:
         with checked_output():
             app(arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
-        print(f"oddrow: {printable(str(error))}", file=sys.stderr)
+        message = without_passwords_of(typed_arguments.get(), str(error))
+        print(f"oddrow: {printable(message)}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,15 +1,15 @@
 """The options that commands take, each described once."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-_MODEL, _LABELS, _COLUMNS, _TIME, _OUTPUTS, _READING, _GEOLOGY = (
+_DATABASE, _MODEL, _LABELS, _COLUMNS, _TIME, _OUTPUTS, _READING, _GEOLOGY = (
     Group(name, sort_key=place)
     for place, name in enumerate(
         (
+            "Databases",
             "Model",
             "Labels",
             "Columns",
@@ -30,13 +30,15 @@ Word = str | None
 Words = list[str] | None
 
 Files = Annotated[
-    list[Path], _help("CSV, xlsx, Parquet or JSON Lines files, or folders or patterns of them.")
+    list[str],
+    _help(
+        "CSV, xlsx, Parquet or JSON Lines files, or folders or patterns of them, here or at s3://; "
+        "a database's URL or file; or - for standard input."
+    ),
 ]
-Model = Annotated[Path, _help("A file from `oddrow scan --save`.")]
+Model = Annotated[str, _help("A file from `oddrow scan --save`.")]
 
-History = Annotated[
-    list[Path] | None, _help("Earlier rows to carry on from, in place of the model's.", _TIME)
-]
+History = Annotated[Words, _help("Earlier rows to carry on from, in place of the model's.", _TIME)]
 
 Method = Annotated[str, _help("The detector; `oddrow methods` lists them. Default: auto.", _MODEL)]
 Methods = Annotated[Words, _help("A detector to compare, or all. Repeat for more.", _MODEL)]
@@ -53,24 +55,22 @@ Scheduler = Annotated[Word, _help("Run on the Dask cluster at this address.", _M
 
 Clean = Annotated[bool, _help("The rows are normal: learn them, to judge later files.", _LABELS)]
 Verdicts = Annotated[
-    list[Path] | None, _help("A report's download, or a filled-in xlsx, to learn from.", _LABELS)
+    Words, _help("A report's download, or a filled-in xlsx, to learn from.", _LABELS)
 ]
 
 Out = Annotated[
     Word,
     _help(
         "Write every row with score, flag and reason: .csv, .xlsx, .parquet, .jsonl, .geojson, "
-        "or a folder/ of Parquet parts.",
+        "a folder/ of Parquet parts, or - for CSV on standard output.",
         _OUTPUTS,
     ),
 ]
-Events = Annotated[Path | None, _help("With --time, write the runs of flagged rows.", _OUTPUTS)]
-Findings = Annotated[Path | None, _help("Write a table of the cells that break a rule.", _OUTPUTS)]
-Targets = Annotated[
-    Path | None, _help("With --geochem: write groups of high samples, ranked.", _GEOLOGY)
-]
-Report = Annotated[Path | None, _help("Write an HTML page to review and forward.", _OUTPUTS)]
-Save = Annotated[Path | None, _help("Write the model, for `oddrow score`.", _OUTPUTS)]
+Events = Annotated[Word, _help("With --time, write the runs of flagged rows.", _OUTPUTS)]
+Findings = Annotated[Word, _help("Write a table of the cells that break a rule.", _OUTPUTS)]
+Targets = Annotated[Word, _help("With --geochem: write groups of high samples, ranked.", _GEOLOGY)]
+Report = Annotated[Word, _help("Write an HTML page to review and forward.", _OUTPUTS)]
+Save = Annotated[Word, _help("Write the model, for `oddrow score`.", _OUTPUTS)]
 Json = Annotated[bool, _help("Print the result as JSON.", _OUTPUTS)]
 
 
@@ -101,7 +101,7 @@ class Meaning:
     coords: Annotated[
         tuple[str, str] | None, _help("The east and north columns, in degrees or metres.", _GEOLOGY)
     ] = None
-    sites: Annotated[Path | None, _help("A table of known deposits, as labels.", _GEOLOGY)] = None
+    sites: Annotated[Word, _help("A table of known deposits, as labels.", _GEOLOGY)] = None
     radius: Annotated[float | None, _help("How near a site counts, in km.", _GEOLOGY)] = None
     crs: Annotated[Word, _help("For GeoJSON from metres, as EPSG:28350.", _GEOLOGY)] = None
 
@@ -109,6 +109,9 @@ class Meaning:
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Reading:
+    query: Annotated[
+        Word, Parameter(allow_leading_hyphen=True), _help("SQL that selects the rows.", _DATABASE)
+    ] = None
     missing: Annotated[Words, _help("A number or word for a gap, or none.", _READING)] = None
     sheet: Annotated[Word, _help("The workbook's sheet.", _READING)] = None
     encoding: Annotated[Word, _help("The text encoding.", _READING)] = None

@@ -23,6 +23,7 @@ class ReadOptions:
     decimal: str | None = None
     dates: str | None = None
     keep_rows: bool = False  # skip no row under the header
+    query: str | None = None  # for a database
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

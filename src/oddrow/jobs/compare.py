@@ -41,6 +41,7 @@ _WARM_UP_ROWS = 40  # of each class
 def compare(
     data: Any,
     *,
+    query: str | None = None,
     label: str | None = None,
     anomaly: Any = None,
     normal: Any = None,
@@ -76,7 +77,7 @@ def compare(
 
     method: detectors or their names, or "all". By default, ten of different kinds.
     set: parameters by name, each for the methods that have it.
-    data, label, anomaly, normal, id, ignore, types, within, split_by, report: as in `scan`.
+    data, query, label, anomaly, normal, id, ignore, types, within, split_by, report: as in `scan`.
     time, entity, rows_are, label_delay: for rows in time, as in `scan`.
     geochem, log_ratios, commodity, coords, sites, radius, crs: for geochemistry, as in `scan`.
     missing, sheet, encoding, separator, header, decimal, dates, keep_rows: as in `scan`.

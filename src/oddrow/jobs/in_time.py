@@ -73,7 +73,7 @@ def carrying_on(
 
 
 def _facts(history: Any, model: Detector, reading: ReadOptions) -> Iterator[pl.DataFrame]:
-    dataset = Dataset.open(history, reading, hold=False)
+    dataset = Dataset.open(history, replace(reading, query=None), hold=False)
     with dataset.naming():
         recipe = recipe_of(model.plan_.respelt((one.table for one in dataset.batches()), reading))
         assert recipe is not None

@@ -38,6 +38,7 @@ from oddrow.streaming.scoring import Scoring
 def scan(
     data: Any,
     *,
+    query: str | None = None,
     label: str | None = None,
     anomaly: Any = None,
     normal: Any = None,
@@ -84,6 +85,8 @@ def scan(
     """Fit a model to files, a frame or an array, and score its rows.
 
     data: a path, a list of paths, a Polars or pandas frame, an Arrow table or an array.
+        A path may be an s3:// URL, a database's URL or file, or "-" for standard input.
+    query: for a database, the SQL that selects the rows.
     label: the column that marks known anomalies.
     anomaly, normal: the label, or labels, that mean each.
     id: columns that name rows, and are shown but not modelled.

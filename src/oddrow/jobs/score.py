@@ -34,6 +34,7 @@ def score(
     model: PathLike | Detector,
     data: Any,
     *,
+    query: str | None = None,
     history: Any = None,
     skip_rules: Names = None,
     out: PathLike | None = None,
@@ -55,7 +56,7 @@ def score(
 
     model: a fitted detector, or the path of a model file.
     history: for a model fitted with `time`, files or a frame of earlier rows, in place of its own.
-    data, skip_rules, out, findings, events, targets, report, scheduler: as in `scan`.
+    data, query, skip_rules, out, findings, events, targets, report, scheduler: as in `scan`.
     missing, sheet, encoding, separator, header, decimal, dates, keep_rows: as in `scan`.
     """
     reading = reading_options(locals())
