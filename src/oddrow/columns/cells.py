@@ -7,6 +7,8 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from oddrow.columns import memo
+from oddrow.columns.spellings import Spellings
 from oddrow.kernels.arrays import Floats
 
 FEW = 16  # this many cells are read sooner one by one than by Polars
@@ -30,6 +32,11 @@ def as_text(column: pl.Series) -> pl.Series:
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
     return within_calendar(column).cast(pl.String)
+
+
+def spellings(frame: pl.DataFrame, name: str) -> Spellings:
+    """Of a column's text, and shared by all who ask while the frame is remembered."""
+    return memo.parsed(frame, name, Spellings, lambda column: Spellings(as_text(column)))
 
 
 def within_calendar(column: pl.Series) -> pl.Series:
@@ -77,9 +84,13 @@ def without_words(column: pl.Series, words: list[str]) -> pl.Series:
 
 def by_spelling(text: pl.Series, read: Callable[[pl.Series], pl.Series]) -> Floats:
     """Read each distinct cell once. NaN where there is none."""
-    spellings = text.unique().drop_nulls()
-    values = text.replace_strict(spellings, read(spellings), default=None, return_dtype=pl.Float64)
-    return values.to_numpy()
+
+    def read_filled(some: pl.Series) -> Floats:
+        values, is_filled = np.full(len(some), np.nan), some.is_not_null()
+        values[is_filled.to_numpy()] = read(some.filter(is_filled)).cast(pl.Float64).to_numpy()
+        return values
+
+    return Spellings(text).each(read_filled)
 
 
 def as_numbers(text: pl.Series, decimal_comma: bool) -> Floats:
