@@ -20,7 +20,7 @@ def in_content_order(cells: Cells, labels: Floats, thinned: bool) -> tuple[Ints,
 
     If `thinned`, one row stands for the copies after it, so that a table twice over is that table.
     """
-    keys = content_keys(np.hstack(cells) if cells.codes.size else cells.numbers)
+    keys = content_keys(*cells)
     order = np.argsort(keys | np.nan_to_num(labels, nan=2).astype(np.uint64))
     if thinned:
         counts = np.unique(keys, return_counts=True)[1]

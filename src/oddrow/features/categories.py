@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.statistics.grouped import group_sums
+from oddrow.kernels.statistics.grouped import group_counts, group_sums
 
 _ABOUT_AS_RARE = 3  # times a value's own count
 _FEWEST_TO_PLACE = 5
@@ -36,38 +36,65 @@ def coordinates(numbers: Floats, codes: Ints, n_levels: list[int]) -> list[Float
     """
     if not n_levels:
         return []
-    indicators = [_common_indicators(column) for column in codes.T]
-    context = np.hstack([numbers, *indicators])
-    owner = np.repeat(np.arange(-1, len(n_levels)), [b.shape[1] for b in (numbers, *indicators)])
-    context, owner = context[:, :_CONTEXT_COLUMNS], owner[:_CONTEXT_COLUMNS]
-    context -= context.mean(axis=0)
-    context /= np.maximum(context.std(axis=0), 0.3)
-    strongest = np.linalg.eigvalsh(context.T @ context / len(context)).max(initial=0)
-    return [
-        _place(column, size, context[:, owner != place], float(strongest))
-        for place, (column, size) in enumerate(zip(codes.T, n_levels, strict=True))
-    ]
+    n_rows, n_numbers = numbers.shape
+    numbers = (numbers - numbers.mean(axis=0))[:, :_CONTEXT_COLUMNS]
+    # The context is the numbers, and an indicator of each common value. It is never spelt out.
+    common = [_common_values(column) for column in codes.T]
+    starts = np.cumsum([n_numbers, *map(len, common)])
+    owner = np.repeat(np.arange(-1, len(common)), np.diff(starts, prepend=0))[:_CONTEXT_COLUMNS]
+    slots = np.empty(codes.shape, np.int64)
+    for place, (values, start) in enumerate(zip(common, starts, strict=False)):
+        slot_of = np.full(n_levels[place], len(owner))
+        slot_of[values] = np.minimum(start + np.arange(len(values)), len(owner))
+        slots[:, place] = slot_of[codes[:, place]]
+    means = np.bincount(slots.ravel(), minlength=len(owner) + 1)[:-1] / n_rows
+
+    def centred_sums(place: int, values: Ints) -> Floats:
+        """Of the context, in the rows of each of these values."""
+        group_of = np.full(n_levels[place], len(values))
+        group_of[values] = np.arange(len(values))
+        group, n_groups = group_of[codes[:, place]], len(values) + 1
+        sums = group_counts(slots, group, n_groups, len(owner) + 1)[:, :-1]
+        sums[:, :n_numbers] = group_sums(numbers, group, n_groups)
+        return np.asarray(sums - np.outer(np.bincount(group, minlength=n_groups), means))[:-1]
+
+    scatter = np.zeros((len(owner), len(owner)))
+    scatter[:n_numbers, :n_numbers] = numbers.T @ numbers
+    for place, values in enumerate(common):
+        if n_own := np.count_nonzero(owner == place):
+            scatter[owner == place] = centred_sums(place, values[:n_own])
+    scatter[:n_numbers] = scatter.T[:n_numbers]
+    scale = np.maximum(np.sqrt(np.maximum(np.diag(scatter), 0) / n_rows), 0.3)
+    covariance = scatter / np.outer(scale, scale) / n_rows
+    strongest = float(np.linalg.eigvalsh(covariance).max(initial=0))
+
+    def placed(place: int) -> Floats:
+        counts, others = np.bincount(codes[:, place], minlength=n_levels[place]), owner != place
+        values = np.flatnonzero(counts >= _FEWEST_TO_PLACE)
+        if len(values) < 2 or not others.any():
+            return np.empty((len(counts), 0))
+        sums = (centred_sums(place, values) / scale)[:, others]
+        # Chevet's bound on the largest singular value that unrelated values would give.
+        chance = np.sqrt(strongest) * (np.sqrt(len(values)) + 2)
+        chance += np.sqrt(np.diag(covariance)[others].sum())
+        found = _principal_places(sums, counts[values], n_rows, chance)
+        places = np.full((len(counts), found.shape[1]), np.nan)
+        places[values] = found
+        return places
+
+    return list(map(placed, range(len(n_levels))))
 
 
-def _common_indicators(codes: Ints) -> Floats:
+def _common_values(codes: Ints) -> Ints:
     common = np.argsort(-np.bincount(codes), kind="stable")[:_CONTEXT_LEVELS]
-    return np.asarray(codes[:, None] == common[: 1 if len(common) == 2 else None], np.float64)
+    return common[: 1 if len(common) == 2 else None]
 
 
-def _place(codes: Ints, n_levels: int, context: Floats, strongest: float) -> Floats:
-    n_rows, counts = len(codes), np.bincount(codes, minlength=n_levels)
-    placed = counts >= _FEWEST_TO_PLACE
-    if placed.sum() < 2 or not context.size:
-        return np.empty((n_levels, 0))
-    sums = group_sums(context, np.ascontiguousarray(codes), n_levels)
-    roots = np.sqrt(counts[placed, None])
-    left, singular, _ = np.linalg.svd(sums[placed] / roots, full_matrices=False)
-    # Chevet's bound on the largest singular value that unrelated values would give.
-    chance = np.sqrt(strongest) * (np.sqrt(placed.sum()) + 2) + np.sqrt(context.var(axis=0).sum())
+def _principal_places(sums: Floats, counts: Ints, n_rows: int, chance: float) -> Floats:
+    roots = np.sqrt(counts[:, None])
+    left, singular, _ = np.linalg.svd(sums / roots, full_matrices=False)
     explained = singular[:_MOST_COORDINATES] ** 2 / n_rows
     explained = explained[(explained > chance**2 / n_rows) & (explained > _WEAKEST_RELATION)]
     directions = left[:, : len(explained)]
     directions *= np.sign(directions[np.abs(directions).argmax(axis=0), range(len(explained))])
-    places = np.full((n_levels, len(explained)), np.nan)
-    places[placed] = directions / roots * np.sqrt(n_rows * explained / max(1, explained.sum()))
-    return places
+    return np.asarray(directions / roots * np.sqrt(n_rows * explained / max(1, explained.sum())))

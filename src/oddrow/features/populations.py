@@ -34,7 +34,7 @@ def _split(values: Floats) -> tuple[float, Bools] | None:
     size = 1 + int(np.argmax(sums**2 / (sizes * (n - sizes))))
     low, high = ordered[:size], ordered[size:]
     # A point mass, such as the zeros beside bonuses, is part of its column.
-    n_levels = [len(np.unique(side)) for side in sorted((low, high), key=len)]
+    n_levels = [1 + np.count_nonzero(np.diff(side)) for side in sorted((low, high), key=len)]
     if min(size, n - size) < fewest or n_levels[1] < _FEWEST_LEVELS or n_levels[0] < 2:
         return None
     apart = (high.mean() - low.mean()) / ((low.std() + high.std()) / 2)

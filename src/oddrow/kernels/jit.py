@@ -20,7 +20,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
         if compilation.data["dispatcher"].py_func.__module__.startswith("oddrow."):
-            progress("Compiling for this machine (first run only)")
+            progress("Compiling a step that has not run on this machine before")
 
     def on_end(self, compilation: Any) -> None:
         pass

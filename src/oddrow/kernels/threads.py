@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 import numba
 from threadpoolctl import ThreadpoolController
 
+from oddrow.messages import without_progress
+
 Result = TypeVar("Result")
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS
@@ -78,6 +80,22 @@ def _limited_to(n_jobs: int) -> Iterator[None]:
         yield
     finally:
         _allowed.reset(token)
+
+
+@contextmanager
+def alongside(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Do `work` on another thread during the block. Gives the function that waits for its result.
+
+    Stages that are partly Python each leave a core idle, which two of them together fill.
+    """
+    if _allowed.get() == 1:
+        yield work
+        return
+    thread = ThreadPoolExecutor(1, "oddrow-stage")
+    try:
+        yield thread.submit(copy_context().run, without_progress, work).result
+    finally:
+        thread.shutdown(wait=False)  # so that an error or an interrupt is not held up
 
 
 def share_rows(work: Callable[[slice], None], n_rows: int, least: int) -> None:

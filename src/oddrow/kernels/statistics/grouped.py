@@ -13,6 +13,15 @@ def group_sums(X: Floats, group: Ints, n_groups: int) -> Floats:
     return sums
 
 
+def group_counts(codes: Ints, group: Ints, n_groups: int, n_codes: int) -> Floats:
+    """How often each code comes in each group's rows, in any column."""
+    require(len(group) == len(codes) and 0 <= group.min() <= group.max() < n_groups, "groups")
+    require(0 <= codes.min() <= codes.max() < n_codes, "codes")
+    counts = np.zeros((n_groups, n_codes))
+    _count_codes(codes, group, counts)
+    return counts
+
+
 def group_quantiles(X: Floats, group: Ints, n_groups: int, levels: tuple[float, ...]) -> Floats:
     """By level, group and column, skipping NaN. Among three values or more, never an extreme."""
     quantiles = np.empty((len(levels), n_groups, X.shape[1]))
@@ -54,6 +63,13 @@ def _add_rows(X: Floats, group: Ints, sums: Floats) -> None:
     for row in range(len(X)):
         for i in range(X.shape[1]):
             sums[group[row], i] += X[row, i]
+
+
+@kernel
+def _count_codes(codes: Ints, group: Ints, counts: Floats) -> None:
+    for row in range(len(codes)):
+        for code in codes[row]:
+            counts[group[row], code] += 1
 
 
 @kernel

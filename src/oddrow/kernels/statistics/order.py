@@ -2,35 +2,42 @@
 
 import numpy as np
 
-from oddrow.kernels.arrays import LARGEST, Floats
+from oddrow.kernels.arrays import LARGEST, Floats, Ints
 from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.statistics.distinct import Bits
-from oddrow.kernels.threads import map_blocks, share_rows
+from oddrow.kernels.threads import map_blocks
 
 _SUM_BITS, _HASH_BITS, _SPARE_BITS = 28, 34, 2  # the last are 0, for the caller to break ties
 _BLOCK_CELLS = 1 << 17
 
 
-def content_keys(X: Floats) -> Bits:
+def content_keys(*parts: Floats | Ints) -> Bits:
     """Copies share a key. Sorted, the keys give one order for any order of the rows or columns.
 
     A key leads with the sum of a row's places in its columns' ranges, so that a change of units
-    does not reshuffle the rows either. A hash breaks the ties.
+    does not reshuffle the rows either. A hash breaks the ties. The parts stand side by side.
     """
-    X = np.require(X, np.float64, ["C", "W"])
-    width, block = X.shape[1], _BLOCK_CELLS // (X.shape[1] + 1) + 1
+    n_rows, width = len(parts[0]), sum(part.shape[1] for part in parts)
+    block = _BLOCK_CELLS // (width + 1) + 1
+
+    def joined(some: slice) -> Floats:
+        """A block at a time, which stays in the cache."""
+        if parts[0].shape[1] == width:
+            return np.require(parts[0][some], np.float64, ["C", "W"])
+        rows = np.empty((some.stop - some.start, width))
+        return np.concatenate([part[some] for part in parts], axis=1, out=rows)
 
     def survey(some: slice) -> tuple[Floats, Floats, Bits]:
         found = np.full(width, LARGEST), np.full(width, -LARGEST), np.zeros(width, np.uint64)
-        _survey(X[some], *found)
+        _survey(joined(some), *found)
         return found
 
-    lows, highs, sums = map(np.array, zip(*map_blocks(survey, len(X), block), strict=True))
+    lows, highs, sums = map(np.array, zip(*map_blocks(survey, n_rows, block), strict=True))
     low, span, salts = lows.min(axis=0), highs.max(axis=0) - lows.min(axis=0), sums.sum(axis=0)
     salts[np.argsort(salts, kind="stable")] += np.arange(width, dtype=np.uint64)  # all differ
     steps = ((1 << _SUM_BITS) - 1) // width / np.where(span > 1e-290, span, np.inf)
-    keys = np.empty(len(X), np.uint64)
-    share_rows(lambda some: _fill_keys(X[some], low, steps, salts, keys[some]), len(X), block)
+    keys = np.empty(n_rows, np.uint64)
+    map_blocks(lambda some: _fill_keys(joined(some), low, steps, salts, keys[some]), n_rows, block)
     return keys
 
 
