@@ -1,8 +1,9 @@
 """The interface that every detector shares."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -25,12 +26,19 @@ from oddrow.features.preprocessor import Preprocessor, refuse_gaps
 from oddrow.files import PathLike, whole_or_nothing
 from oddrow.geology.highs import learn_highs
 from oddrow.kernels.arrays import Floats, Ints, require
-from oddrow.kernels.threads import one_blas_thread, using_threads
+from oddrow.kernels.threads import alongside, one_blas_thread, using_threads
 from oddrow.messages import InputError, counted, progress
 from oddrow.modelfile import archive
-from oddrow.rules.learning import learn_rules
+from oddrow.rules.learning import Learnt, learn_rules
 
 _MOST_CELLS_SIDE_BY_SIDE = 1 << 21  # since each fold holds copies of the table
+
+
+class Seen(NamedTuple):
+    """Of the training rows, what a scan would otherwise work out again. No model keeps it."""
+
+    cells: Cells
+    breaking: Ints  # the rows that break a rule, some more than once
 
 
 class Detector(Model):
@@ -84,7 +92,12 @@ class Detector(Model):
         plan = Plan.of_numbers(table) if is_typed else infer_plan(as_frame(table))
         return self.fit_plan(table, y, plan, encode=raw, **given)
 
-    def fit_plan(
+    def fit_plan(self, *arguments: Any, **options: Any) -> Self:
+        """As `_fit_plan`, but gives the model."""
+        self._fit_plan(*arguments, **options)
+        return self
+
+    def _fit_plan(
         self,
         table: Table,
         y: Any,
@@ -96,7 +109,7 @@ class Detector(Model):
         encode: bool = True,
         tune_cut: bool = False,
         **given: Any,
-    ) -> Self:
+    ) -> Seen:
         """Fit with a raw table's encoding in front, as `oddrow.scan` does.
 
         For a sample of a larger input, `weights` say how many rows each stands for in the cut.
@@ -122,6 +135,8 @@ class Detector(Model):
             _refuse_if_identical(cells)
             progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
             by_row = self._by_row(known, **given)
+            learn_its_rules = partial(self._learn_rules, table, plan, cells, known.labels)
+            learnt_rules = alongside(learn_its_rules) if self.learns_rules else None
             preprocessor, scorer, scores, rule = self._train(
                 plan, cells, known.labels, encode, by_row
             )
@@ -139,22 +154,22 @@ class Detector(Model):
                 context = Context.of(weighing, recipe.signals, own, values, known)
                 strengths = context.strengths(values).max(axis=1, initial=0)
             threshold = Threshold.fit(scores, known, weights, rule, self._learns_from(known.labels))
-            evidence = Evidence()
-            if self.learns_rules:
+            evidence, breaking = Evidence(), np.empty(0, np.int64)
+            if learnt_rules is not None:
                 progress("Learning the table's rules")
-                # Ground away from the known sites is not known to be barren.
-                sure = (
-                    known.labels if plan.sites is None else np.where(known.labels == 1, 1, np.nan)
-                )
-                highs = learn_highs(plan, cells)
-                rules, findings = learn_rules(table, plan, cells, sure, self._skipped, highs)
+                rules, findings = learnt_rules()
                 note_unknown_rules(rules, self._skipped)
-                evidence = Evidence.of(rules, threshold)
+                evidence, breaking = Evidence.of(rules, threshold), findings.rows
                 scores = evidence.lifted(evidence.lifted(scores, strengths), findings.by_row())
                 threshold = replace(threshold, scores=scores)
         self._state = Fitted(preprocessor, scorer, threshold, evidence, context)
         threshold.note_shortfalls(self._wanted())
-        return self
+        return Seen(cells, breaking)
+
+    def _learn_rules(self, table: Table, plan: Plan, cells: Cells, labels: Floats) -> Learnt:
+        # Ground away from the known sites is not known to be barren.
+        sure = labels if plan.sites is None else np.where(labels == 1, 1, np.nan)
+        return learn_rules(table, plan, cells, sure, self._skipped, learn_highs(plan, cells))
 
     def _train(
         self, plan: Plan, cells: Cells, labels: Floats, encode: bool, by_row: dict[str, Any]

@@ -38,7 +38,9 @@ class Explainer:
     lifted: Lift
     n_jobs: int | None
 
-    def explanations(self, table: Table, findings: pl.DataFrame = NO_FINDINGS) -> list[Explanation]:
+    def explanations(
+        self, table: Table, findings: pl.DataFrame = NO_FINDINGS, cells: Cells | None = None
+    ) -> list[Explanation]:
         """`findings` are the table's breaches of any strength, by row and then strongest first."""
         plan = self.preprocessor.plan
         sources = [field.columns for field in plan.fields]
@@ -53,15 +55,19 @@ class Explainer:
                 by_column[reasons[0].column] = by_column.get(reasons[0].column, 0) + rest
             return Explanation(reasons, by_column)
 
-        return self._each(table, findings, with_shares)
+        return self._each(table, findings, cells, with_shares)
 
-    def texts(self, table: Table, findings: pl.DataFrame = NO_FINDINGS) -> pl.Series:
+    def texts(
+        self, table: Table, findings: pl.DataFrame = NO_FINDINGS, cells: Cells | None = None
+    ) -> pl.Series:
         """Only the words: many explanations, held together, slow the garbage collector."""
         return pl.Series(
-            self._each(table, findings, lambda why, *_: in_a_line(why)), dtype=pl.String
+            self._each(table, findings, cells, lambda why, *_: in_a_line(why)), dtype=pl.String
         )
 
-    def _each(self, table: Table, findings: pl.DataFrame, keep: Callable[..., Kept]) -> list[Kept]:
+    def _each(
+        self, table: Table, findings: pl.DataFrame, read: Cells | None, keep: Callable[..., Kept]
+    ) -> list[Kept]:
         plan, rows = self.preprocessor.plan, findings["row"].to_numpy()
 
         def explain(some: slice) -> list[Kept]:
@@ -71,7 +77,7 @@ class Explainer:
             return list(map(keep, *self._block(frame[some], cells.take(some), found)))
 
         with using_threads(self.n_jobs):
-            frame, cells = plan.matched(table), plan.read(table)
+            frame, cells = plan.matched(table), plan.read(table) if read is None else read
             block = max(64, block_rows(len(plan.fields)) // FIRST_SUSPECTS)
             return [kept for part in map_blocks(explain, frame.height, block) for kept in part]
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.frames import Table
+from oddrow.columns.plan import Cells
 from oddrow.context.recipe import Recipe, Row, Signal
 from oddrow.context.timeline import TIME, number
 from oddrow.explain.explainer import NO_FINDINGS, Explainer
@@ -24,11 +25,13 @@ class SignalExplainer:
     # None if the signals are columns, whose reasons only need other words.
     leads: Callable[[pl.DataFrame, Floats], Floats] | None
 
-    def explanations(self, table: Table, findings: pl.DataFrame = NO_FINDINGS) -> list[Explanation]:
+    def explanations(
+        self, table: Table, findings: pl.DataFrame = NO_FINDINGS, cells: Cells | None = None
+    ) -> list[Explanation]:
         frame, signals = self.own.preprocessor.plan.matched(table), self.recipe.signals
         timeline = self.recipe.timeline
         numbers = timeline.facts(frame, (number(one.name) for one in timeline.numbers)).drop(TIME)
-        own = self.own.explanations(frame, findings)
+        own = self.own.explanations(frame, findings, cells)
         rows = frame.with_columns(numbers.fill_nan(None)).iter_rows(named=True)
         if self.leads is None:
             by_name = {signal.name: signal for signal in signals}
@@ -38,8 +41,10 @@ class SignalExplainer:
         each = zip(own, rows, self.leads(frame, strengths), strict=True)
         return [_joined(why, row, signals, leads) for why, row, leads in each]
 
-    def texts(self, table: Table, findings: pl.DataFrame = NO_FINDINGS) -> pl.Series:
-        lines = [in_a_line(why.reasons) for why in self.explanations(table, findings)]
+    def texts(
+        self, table: Table, findings: pl.DataFrame = NO_FINDINGS, cells: Cells | None = None
+    ) -> pl.Series:
+        lines = [in_a_line(why.reasons) for why in self.explanations(table, findings, cells)]
         return pl.Series(lines, dtype=pl.String)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddrow.columns.plan import id_columns
+from oddrow.columns.plan import Cells, id_columns
 from oddrow.core.detector import Detector
 from oddrow.core.labels import Supervision
 from oddrow.evaluation import quality
@@ -19,6 +19,7 @@ from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.messages import note
 from oddrow.review.verdicts import Verdicts
 from oddrow.streaming.decided import Decided
+from oddrow.streaming.scoring import KnownScores
 from oddrow.streaming.top_k import TopK
 
 _ROWS_FOR_A_HINT = 20_000
@@ -32,7 +33,7 @@ def fit(
     roles: ColumnRoles,
     verdicts: Verdicts,
     clean: bool,
-) -> FitInfo:
+) -> tuple[FitInfo, KnownScores]:
     frame, labels, plan = training.frame, training.labels, roles.plan(training.frame)
     known, given = FitInfo(places=roles.places), None
     if verdicts.sheets:
@@ -45,7 +46,7 @@ def fit(
         if not (model.needs_labels or model.learns_from_labels):
             note(f"{type(model).__name__} does not learn from verdicts; they only leave the queue.")
     numbers = training.rows + 1
-    model.fit_plan(
+    seen = model._fit_plan(
         frame,
         labels,
         plan,
@@ -59,16 +60,26 @@ def fit(
     if dropped >= _MANY_FLAGS:
         note(f"{dropped:,} other rows lost their flags, for being like rows that were cleared.")
     labels = Supervision.of(frame.height, labels, given, clean).labels
-    known = known._replace(facts={**known.facts, **_groups(model, frame, int(training.starts[-1]))})
+    first = np.diff(training.rows, prepend=-1) > 0  # of the copies in a sample
+    scores = KnownScores(
+        training.rows[first],
+        model.decision_scores_[first],
+        training.starts,
+        training.rows[seen.breaking],
+        known.reviewed,
+    )
+    groups = _groups(model, seen.cells, int(training.starts[-1]))
+    known = known._replace(facts={**known.facts, **groups})
+    del seen
     if hint := time_hint(model, frame.head(_ROWS_FOR_A_HINT), roles.reading):
         known = known._replace(facts={**known.facts, "hint": hint})
     known = known._replace(**_worth_listing(model, training, given))
     if not roles.has_labels:  # verdicts come from the top of a ranking, and so cannot measure it
-        return known
+        return known, scores
     holdout = roles.holdout(frame, plan)
     facts, judged = quality.judge(model, frame, labels, training.weights, holdout)
     fitted = None if roles.places is None else frame.with_columns(pl.Series(ROW, training.rows + 1))
-    return known._replace(facts={**facts, **known.facts}, judged=judged, fitted=fitted)
+    return known._replace(facts={**facts, **known.facts}, judged=judged, fitted=fitted), scores
 
 
 def _worth_listing(
@@ -90,10 +101,10 @@ def _worth_listing(
     }
 
 
-def _groups(model: Detector, frame: pl.DataFrame, n_rows: int) -> dict[str, Any]:
+def _groups(model: Detector, cells: Cells, n_rows: int) -> dict[str, Any]:
     """Separate populations."""
-    plan, rows = model.plan_, sample_rows(frame.height, _ROWS_FOR_A_HINT)
+    plan, rows = model.plan_, sample_rows(len(cells.numbers), _ROWS_FOR_A_HINT)
     if plan.within or not plan.numbers:
         return {}
-    groups = find_populations(plan, plan.read(frame[rows]), model.labels_[rows] == 1, n_rows)
+    groups = find_populations(plan, cells.take(rows), model.labels_[rows] == 1, n_rows)
     return {"groups": groups} if groups else {}

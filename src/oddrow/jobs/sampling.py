@@ -18,7 +18,6 @@ from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import counted, gathering_notes, listed, note
 from oddrow.review.verdicts import Verdicts
 from oddrow.streaming.runner import Runner
-from oddrow.streaming.scoring import KnownScores
 from oddrow.streaming.top_k import TopK
 
 MOST_ROWS, MOST_ANOMALIES = 200_000, 10_000
@@ -59,10 +58,6 @@ class TrainingSample(NamedTuple):
             )
         labels = roles.checked_labels(frame, sample.spellings)
         return cls(frame, labels, picks.rows, None if is_whole else picks.values, starts)
-
-    def with_scores(self, scores: Floats) -> KnownScores:
-        first = np.diff(self.rows, prepend=-1) > 0
-        return KnownScores(self.rows[first], scores[first], self.starts)
 
 
 @dataclass(frozen=True)

@@ -157,10 +157,9 @@ def scan(
             sample = TrainingSample.of(dataset, roles, reviews, run)
             if top is not None:
                 model.set_params(contamination=min(1.0, top / max(int(sample.starts[-1]), 1)))
-            info = fit(model, sample, roles, reviews, clean)
+            info, known = fit(model, sample, roles, reviews, clean)
             model = model.with_history(carried)
             n_top = top or DEFAULT_TOP
-            known = sample.with_scores(model.decision_scores_)._replace(decided=info.reviewed)
             scored_dataset = ScoredDataset(
                 dataset, Scoring.of(model, n_top + len(info.reviewed.rows), known)
             )

@@ -82,20 +82,17 @@ def _limited_to(n_jobs: int) -> Iterator[None]:
         _allowed.reset(token)
 
 
-@contextmanager
-def alongside(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
-    """Do `work` on another thread during the block. Gives the function that waits for its result.
+def alongside(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Start `work` on another thread. Gives the function that waits for its result.
 
     Stages that are partly Python each leave a core idle, which two of them together fill.
     """
     if _allowed.get() == 1:
-        yield work
-        return
+        return work
     thread = ThreadPoolExecutor(1, "oddrow-stage")
-    try:
-        yield thread.submit(copy_context().run, without_progress, work).result
-    finally:
-        thread.shutdown(wait=False)  # so that an error or an interrupt is not held up
+    started = thread.submit(copy_context().run, without_progress, work)
+    thread.shutdown(wait=False)
+    return started.result
 
 
 def share_rows(work: Callable[[slice], None], n_rows: int, least: int) -> None:

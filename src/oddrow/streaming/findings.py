@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddrow.columns import cells
+from oddrow.columns.cells import as_text
 from oddrow.columns.frames import Table
 from oddrow.columns.names import find_column
+from oddrow.columns.plan import Cells
 from oddrow.context.repeats.search import Repeats
 from oddrow.core.detector import Detector
 from oddrow.explain.reasons import Explanation, in_a_line
@@ -25,16 +26,18 @@ class TableFindings:
     table: Table
     breaches: list[tuple[Ints, Findings]]  # with the rows that were checked
     repeats: Repeats  # their rows are places in `table`, and their partners in the input
+    cells: Cells | None = None  # if all of them have been read
 
     @classmethod
     def of(cls, model: Detector, table: Table, trained: Bools, repeats: Repeats) -> "TableFindings":
         """A row that the rules were learnt from is left out of its own evidence."""
+        frame, cells = model.plan_.matched(table), model.plan_.read(table)
         breaches = [
-            (rows, check(model, taken(table, rows), training))
+            (rows, model._findings(taken(frame, rows), cells.take(rows), training))
             for training in (True, False)
             if model.rules_.rules and len(rows := np.flatnonzero(trained == training))
         ]
-        return cls(model, table, breaches, repeats)
+        return cls(model, table, breaches, repeats, cells)
 
     def counts(self) -> Counter[str]:
         """By the rule's name."""
@@ -52,10 +55,10 @@ class TableFindings:
         return both.sort("row", "strength", descending=[False, True], maintain_order=True)
 
     def explanations(self) -> list[Explanation]:
-        return self.model._explainer.explanations(self.table, self.to_frame(least=0))
+        return self.model._explainer.explanations(self.table, self.to_frame(least=0), self.cells)
 
     def texts(self) -> pl.Series:
-        return self.model._explainer.texts(self.table, self.to_frame(least=0))
+        return self.model._explainer.texts(self.table, self.to_frame(least=0), self.cells)
 
     def _repeated(self, least: float) -> pl.DataFrame:
         repeats = self.repeats.take(np.flatnonzero(self.repeats.matches.strengths >= least))
@@ -63,7 +66,7 @@ class TableFindings:
         for place in np.unique(repeats.places).tolist():
             rule, found = repeats.rules[place], repeats.matches.take(repeats.places == place)
             rows = self.model.plan_.matched(self.table[found.rows])
-            values = cells.as_text(rows.get_column(str(find_column(rule.column, rows.columns))))
+            values = as_text(rows.get_column(str(find_column(rule.column, rows.columns))))
             lines: list[tuple[object, ...]] = [
                 (
                     row,

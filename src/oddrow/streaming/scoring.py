@@ -32,7 +32,8 @@ class KnownScores(NamedTuple):
     rows: Ints  # their places in the input, rising
     scores: Floats
     starts: Ints  # the place of each partition's first row
-    decided: Decided = Decided()
+    breaking: Ints  # the places of those that break a rule
+    decided: Decided
 
     def start_of(self, batch: Batch) -> int:
         return int(self.starts[batch.partition]) + batch.start
@@ -41,6 +42,10 @@ class KnownScores(NamedTuple):
         start = self.start_of(batch)
         some = slice(*self.rows.searchsorted([start, start + len(batch.table)]))
         return self.rows[some] - start, self.scores[some]
+
+    def breaking_within(self, batch: Batch) -> Ints:
+        places = self.breaking - self.start_of(batch)
+        return np.unique(places[(places >= 0) & (places < len(batch.table))])
 
 
 class Scored(NamedTuple):
@@ -73,7 +78,7 @@ class Scoring:
         table, model, repeats = batch.table, self.model, self._repeats(batch)
         scores, trained = self._known(batch)
         breaches = []
-        if len(rows := np.flatnonzero(trained)) and model.rules_.rules:
+        if self.known is not None and len(rows := self.known.breaking_within(batch)):
             breaches.append((rows, check(model, taken(table, rows), training=True)))
         if len(rows := np.flatnonzero(~trained)) or not len(table):
             scores[rows], found = model._judged(taken(table, rows))
