@@ -19,6 +19,7 @@ from oddrow.core.fitted import Fitted
 from oddrow.core.folds import can_fold, cross_fitted, shared_by_copies
 from oddrow.core.labels import Supervision
 from oddrow.core.model import Model
+from oddrow.core.profile import Profile
 from oddrow.core.scoring import score_rows
 from oddrow.core.threshold import CutRule, Threshold
 from oddrow.features.matrix import Features, Scorer, bounded
@@ -162,7 +163,8 @@ class Detector(Model):
                 evidence, breaking = Evidence.of(rules, threshold), findings.rows
                 scores = evidence.lifted(evidence.lifted(scores, strengths), findings.by_row())
                 threshold = replace(threshold, scores=scores)
-        self._state = Fitted(preprocessor, scorer, threshold, evidence, context)
+        profile = Profile.of(table, plan) if encode else Profile()
+        self._state = Fitted(preprocessor, scorer, threshold, evidence, context, profile)
         threshold.note_shortfalls(self._wanted())
         return Seen(cells, breaking)
 

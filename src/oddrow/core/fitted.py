@@ -10,6 +10,7 @@ from oddrow.columns.plan import Cells, Plan
 from oddrow.context.recipe import recipe_of
 from oddrow.core.context import Context
 from oddrow.core.evidence import Evidence
+from oddrow.core.profile import Profile
 from oddrow.core.threshold import Threshold
 from oddrow.features.preprocessor import Preprocessor
 from oddrow.kernels.arrays import require
@@ -25,10 +26,13 @@ class Fitted(NamedTuple):
     threshold: Threshold
     evidence: Evidence
     context: Context
+    profile: Profile = Profile()
 
     @classmethod
     def read(cls, read: Reader, scorer_type: Any) -> "Fitted":
         kinds = cls.__annotations__ | {"scorer": scorer_type}
+        if "profile" not in read.manifest:  # before format 4
+            del kinds["profile"]
         with np.errstate(all="ignore"):
             fitted = cls(**{name: read(name, kind) for name, kind in kinds.items()})
             require(len(fitted.threshold.ordered_normal), "training scores")

@@ -22,6 +22,8 @@ from oddrow.files import PathLike
 from oddrow.io.dataset import Dataset, paths_in
 from oddrow.jobs.comparison import Comparison, over_folds
 from oddrow.jobs.in_time import in_time
+from oddrow.jobs.indexed import columns_in, with_levels
+from oddrow.jobs.label_array import with_labels
 from oddrow.jobs.models import configured
 from oddrow.jobs.options import Options, reading_options
 from oddrow.jobs.outputs import Outputs
@@ -42,7 +44,7 @@ def compare(
     data: Any,
     *,
     query: str | None = None,
-    label: str | None = None,
+    label: Any = None,
     anomaly: Any = None,
     normal: Any = None,
     id: Names = None,
@@ -90,7 +92,8 @@ def compare(
     models = configured(chosen, set or {})
     names = [one.lower() if isinstance(one, str) else repr(one) for one in chosen]
     with passing_on_notes() as notes:
-        dataset, others = Dataset.open(data, reading, hold=True), paths_in(sites)
+        dataset = Dataset.open(with_levels(data, columns_in(options)), reading, hold=True)
+        (dataset, options), others = with_labels(dataset, options, data), paths_in(sites)
         Outputs.of(report=report).check(dataset, others)
         frame = as_frame(dataset.first)
         with dataset.naming():

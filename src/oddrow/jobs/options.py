@@ -46,7 +46,7 @@ class Options(NamedTuple):
             raise InputError('types takes a dict of columns and kinds, as {"mcc": "category"}.')
         if options.time is None and (as_list(options.entity) or options.rows_are):
             raise InputError("--entity and --rows-are are for rows in time: add --time COLUMN.")
-        if options.label_delay is not None and None in (options.time, options.label):
+        if options.label_delay is not None and (options.time is None or options.label is None):
             raise InputError(
                 "--label-delay says when labels become known: give --label and --time."
             )

@@ -2,14 +2,16 @@
 
 from copy import copy, deepcopy
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
 
+from oddrow.checks import one_of
 from oddrow.core.detector import Detector
 from oddrow.files import PathLike
 from oddrow.jobs.export import export
+from oddrow.jobs.indexed import PandasInput, to_pandas
 from oddrow.jobs.outcome import Outcome
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.reporting import Reportable
@@ -18,12 +20,15 @@ from oddrow.kernels.arrays import Bools, Floats
 from oddrow.messages import counted, gathering_notes, passing_on_notes
 from oddrow.report.contents import Contents
 
+Part = Literal["table", "top", "findings", "events"]
+
 
 class Result(Reportable):
     """A table's rows with their scores, flags and reasons. Nothing done later changes it."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
+    def __init__(self, outcome: Outcome, data: Any = None) -> None:
+        """`data` is what the caller passed."""
+        self._outcome, self._input = outcome, PandasInput.of(data)
 
     @cached_property
     def model(self) -> Detector:
@@ -80,6 +85,14 @@ class Result(Reportable):
     def events(self) -> pl.DataFrame:
         """With `time`, a line for each run of flagged rows. oddrow_row is its oddest, from 1."""
         return self._outcome.events.clone()
+
+    def to_pandas(self, part: Part = "table") -> Any:
+        """`table`, or "top", "findings" or "events", as a pandas frame on the input's own index.
+
+        A pandas input also keeps its types. Any other input is indexed by position, from 0.
+        """
+        one_of(*get_args(Part))("part", part)
+        return to_pandas(getattr(self, part), self._input, has_cells=part in ("table", "top"))
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -95,7 +95,7 @@ class ColumnRoles:
     def plan(self, frame: pl.DataFrame) -> Plan:
         types = self.types | dict.fromkeys(self.within, "category")
         plan = infer_plan(
-            frame.drop(ANY_DERIVED) if self.recipe else frame,
+            frame.drop(ANY_DERIVED),
             self.left_out,
             self.reading,
             types=types,

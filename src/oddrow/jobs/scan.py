@@ -19,6 +19,8 @@ from oddrow.io.write.geojson import check_geojson
 from oddrow.jobs.export import export
 from oddrow.jobs.fitting import fit
 from oddrow.jobs.in_time import in_time
+from oddrow.jobs.indexed import columns_in, with_levels
+from oddrow.jobs.label_array import with_labels
 from oddrow.jobs.models import configured, skip_more_rules
 from oddrow.jobs.options import Options, reading_options
 from oddrow.jobs.outcome import DEFAULT_TOP, Outcome
@@ -39,7 +41,7 @@ def scan(
     data: Any,
     *,
     query: str | None = None,
-    label: str | None = None,
+    label: Any = None,
     anomaly: Any = None,
     normal: Any = None,
     id: Names = None,
@@ -84,10 +86,10 @@ def scan(
 ) -> Result:
     """Fit a model to files, a frame or an array, and score its rows.
 
-    data: a path, a list of paths, a Polars or pandas frame, an Arrow table or an array.
+    data: a path, a list of paths, a frame, an array, Arrow data, a dict or a list of dicts.
         A path may be an s3:// URL, a database's URL or file, or "-" for standard input.
     query: for a database, the SQL that selects the rows.
-    label: the column that marks known anomalies.
+    label: the column that marks known anomalies, or an array with a label for each row.
     anomaly, normal: the label, or labels, that mean each.
     id: columns that name rows, and are shown but not modelled.
     ignore: columns to leave out.
@@ -147,7 +149,10 @@ def scan(
     outputs.check_events(time is not None)
     others = paths_in(sites) + _files_of(verdicts)
     with passing_on_notes() as notes:
-        dataset = outputs.open_input(data, reading, scheduler, others)
+        dataset = outputs.open_input(
+            with_levels(data, columns_in(options)), reading, scheduler, others
+        )
+        dataset, options = with_labels(dataset, options, data)
         reviews = Verdicts.read([] if verdicts is None else verdicts)
         with running_on(scheduler) as run, dataset.naming():
             roles = ColumnRoles.of(as_frame(dataset.first), options, reading)
@@ -170,7 +175,7 @@ def scan(
             del sample
             outcome = Outcome(scored_dataset, n_top, others, notes, info)
             export(outcome, outputs, run)
-    return Result(outcome)
+    return Result(outcome, data)
 
 
 def _files_of(verdicts: Any) -> tuple[Path, ...]:

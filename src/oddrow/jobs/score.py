@@ -17,6 +17,7 @@ from oddrow.io.partition import Batch, without_results
 from oddrow.io.write.geojson import check_geojson
 from oddrow.jobs.export import export
 from oddrow.jobs.in_time import carrying_on
+from oddrow.jobs.indexed import with_levels
 from oddrow.jobs.models import skip_more_rules
 from oddrow.jobs.options import reading_options
 from oddrow.jobs.outcome import DEFAULT_TOP, Outcome
@@ -70,7 +71,8 @@ def score(
         check_geojson(fitted.plan_.coordinates)
     with passing_on_notes() as notes:
         note_unknown_rules(fitted.rules_, as_list(skip_rules))
-        dataset = outputs.open_input(data, reading, scheduler, others)
+        table = with_levels(data, (column.name for column in fitted.plan_.columns))
+        dataset = outputs.open_input(table, reading, scheduler, others)
         with running_on(scheduler) as run, dataset.naming():
             fitted = _in_locale_of(dataset, fitted, reading)
             dataset, fitted = carrying_on(dataset, fitted, history, reading)
@@ -78,7 +80,7 @@ def score(
             scored_dataset.find_repeats(run, outputs.have_types)
             outcome = Outcome(scored_dataset, DEFAULT_TOP, others, notes)
             export(outcome, outputs, run)
-    return Result(outcome)
+    return Result(outcome, data)
 
 
 def score_batches(model: PathLike | Detector, batches: Iterable[Any]) -> Iterator[Any]:
