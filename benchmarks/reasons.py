@@ -15,7 +15,7 @@ from public_tables import read_files
 from oddrow.columns.infer import infer_plan
 from oddrow.columns.kinds.category import Category
 from oddrow.columns.kinds.number import Number
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 
 TABLES = {  # and the columns to leave out
     "hcv.csv": ["Category"],
@@ -96,7 +96,7 @@ def tables(folder):
 
 
 if __name__ == "__main__":
-    method, named, flagged = METHODS[(*sys.argv, "auto")[2]], Counter(), Counter()
+    method, named, flagged = all_methods()[(*sys.argv, "auto")[2]], Counter(), Counter()
     for name, table, within in tables(Path(sys.argv[1])):
         for rows in ("new", "training"):
             for column, kind, why, anyway in outcomes(

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from oddrow.cli import main
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 
 
-@pytest.fixture(params=METHODS.values(), ids=METHODS)
+@pytest.fixture(params=all_methods().values(), ids=all_methods())
 def method(request):
     """Every registered detector in turn."""
     return request.param

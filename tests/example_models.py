@@ -14,7 +14,7 @@ from support import quietly
 import oddrow
 from oddrow.io import dataset
 from oddrow.jobs import sampling
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 
 NEW_ROWS = {
     "geochem": "new-assays",
@@ -39,7 +39,7 @@ def example_models(n_rows):
     table = table.with_columns(odd=pl.Series([row in faults for row in range(n_rows)]))
     top = quietly(oddrow.scan, table, ignore="odd").top
     verdicts = top.with_columns(oddrow_verdict=pl.Series(["anomaly", "normal"] * 5))
-    recipes = {name: {"method": name} for name in METHODS} | {
+    recipes = {name: {"method": name} for name in all_methods()} | {
         "auto-clean": {"clean": True},
         "auto-labelled": {"label": "odd"},
         "auto-reviewed": {"verdicts": verdicts},
@@ -48,7 +48,7 @@ def example_models(n_rows):
         "aeadaboost-paper": {"method": "aeadaboost", "set": {"reducer": "kpca", "preset": "paper"}},
     }
     for name, options in recipes.items():
-        label = "odd" if METHODS[name.split("-")[0]].needs_labels else None
+        label = "odd" if all_methods()[name.split("-")[0]].needs_labels else None
         yield name, model_of(table, ignore="odd", **{"label": label} | options)
     yield "auto-sampled", _sampled(table)
     assays = {"geochem": True, "log_ratios": True, "coords": ["lon", "lat"]}

@@ -13,7 +13,7 @@ from make_expenses import make_expenses
 from support import quietly
 
 import oddrow
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 
 TABLE, FAULTS = make_expenses(n_rows=400)
 CSV = TABLE.write_csv().encode()
@@ -32,10 +32,10 @@ def test_scan_shows_the_plan_and_the_odd_rows(run):
     assert "total 'see receipt' is not a number" in out
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", all_methods())
 def test_scan_then_score_with_any_method(run, name):
     assert name in run("methods")[1]
-    if METHODS[name].needs_labels:
+    if all_methods()[name].needs_labels:
         assert_refused(run, ["scan", "claims.csv", "--method", name], "needs labels")
         return
     status, out, err = run(

@@ -8,7 +8,7 @@ import pytest
 from support import gaussian, in_new_process, payments
 
 import oddrow
-from oddrow.registry import METHODS
+from oddrow.registry import _OUTSIDE
 
 PAGE = (Path(__file__).parents[1] / "docs" / "design.md").read_text()
 EXAMPLE = re.search(r"## Add a detector.*?```python\n(.*?)```", PAGE, re.S)[1]
@@ -20,7 +20,7 @@ def outside():
     exec(EXAMPLE, names := {"__name__": __name__})
     globals().update(names)  # where its annotations are looked up
     yield names["LargestZ"]
-    del METHODS["largestz"]
+    del _OUTSIDE["largestz"]
 
 
 def test_it_scans_explains_and_reloads(outside, tmp_path):

@@ -77,9 +77,9 @@ def test_a_forked_child_can_score():
         FIT
         + """
     import os, signal
-    from oddrow.registry import METHODS
+    from oddrow.registry import all_methods
     y = X.sum(axis=1) > 2
-    models = [m(n_jobs=2).fit(X, y if m.needs_labels else None) for m in METHODS.values()]
+    models = [m(n_jobs=2).fit(X, y if m.needs_labels else None) for m in all_methods().values()]
     scores = [model.decision_function(X) for model in models]
     if not os.fork():
         signal.alarm(30)

@@ -19,7 +19,7 @@ import oddrow
 from oddrow.modelfile.codec import _DTYPES as DTYPES
 from oddrow.modelfile.migrations import FORMAT_VERSION
 from oddrow.modelfile.tags import CLASSES, TAGS, stored_fields
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 
 FOLDER = Path(__file__).parent / "models"
 
@@ -36,7 +36,9 @@ def test_a_released_model_gives_its_scores(path):
 
 
 def test_every_method_has_a_model_in_the_current_format():
-    assert METHODS.keys() <= {path.stem for path in FOLDER.glob(f"v{FORMAT_VERSION}/*.oddrow")}
+    assert all_methods().keys() <= {
+        path.stem for path in FOLDER.glob(f"v{FORMAT_VERSION}/*.oddrow")
+    }
 
 
 def test_every_stored_class_is_in_a_released_model():

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import gaussian
 
 from oddrow import KNN
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddrow.OddrowWarning")
 
@@ -28,7 +28,8 @@ class AnyLabels:
 
 # As module attributes, so that they can be pickled.
 LENIENT = {
-    m.__name__: type(m.__name__, (AnyLabels, m), {"__module__": __name__}) for m in METHODS.values()
+    m.__name__: type(m.__name__, (AnyLabels, m), {"__module__": __name__})
+    for m in all_methods().values()
 }
 globals().update(LENIENT)
 

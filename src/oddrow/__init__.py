@@ -4,10 +4,11 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-_PUBLIC = "oddrow.registry", "oddrow.api"
+_PUBLIC = "oddrow.registry", "oddrow.api", "oddrow.methods.catalogue"
 
 if TYPE_CHECKING:
     from oddrow.api import *  # noqa: F403
+    from oddrow.methods.catalogue import *  # noqa: F403
     from oddrow.registry import *  # noqa: F403
 else:
 

@@ -1,5 +1,6 @@
 """The `oddrow` command."""
 
+import atexit
 import gc
 
 from oddrow.cli.commands import main
@@ -10,4 +11,5 @@ __all__ = ["main", "run"]
 def run() -> None:
     """The command as a process of its own."""
     gc.set_threshold(100_000)  # imports and compiling make many objects, and little garbage
+    atexit.register(gc.freeze)  # or the end of the process would search them all for it
     main()

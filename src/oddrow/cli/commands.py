@@ -117,9 +117,9 @@ def _run(job: str, files: list[str], json: bool, **keywords: Any) -> None:
 def methods() -> None:
     """List the detectors and their parameters."""
     from oddrow.cli import terminal
-    from oddrow.registry import METHODS
+    from oddrow.registry import all_methods
 
-    terminal.show_methods(METHODS)
+    terminal.show_methods(all_methods())
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -221,7 +221,8 @@ class Detector(Model):
 
     def file_contents(self) -> dict[str, Any]:
         """The contents of this model's file."""
-        if (name := type(self).__name__) != self.registered_as:
+        name, is_built_in = type(self).__name__, type(self).__module__.startswith("oddrow.")
+        if name != self.registered_as and not is_built_in:
             raise InputError(f"A file of {name} could not be opened; add @oddrow.register to it.")
         parameters = self.get_params()
         if not self._seeded:

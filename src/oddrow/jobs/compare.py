@@ -30,7 +30,7 @@ from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.roles import ColumnRoles
 from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.messages import InputError, gathering_notes, passing_on_notes, progress
-from oddrow.registry import METHODS
+from oddrow.registry import all_methods
 from oddrow.report.contents import Contest, Judged
 
 DEFAULT_METHODS = (
@@ -88,7 +88,7 @@ def compare(
     if label is None and sites is None:
         raise InputError("A comparison needs labels; add --label COLUMN, or --sites and --radius.")
     chosen = as_list(method) or DEFAULT_METHODS
-    chosen = list(METHODS if chosen == ["all"] else chosen)
+    chosen = list(all_methods() if chosen == ["all"] else chosen)
     models = configured(chosen, set or {})
     names = [one.lower() if isinstance(one, str) else repr(one) for one in chosen]
     with passing_on_notes() as notes:
