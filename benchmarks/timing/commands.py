@@ -1,50 +1,19 @@
 """Each command as a whole process, beside a plain script where one can do a like job."""
 
-import gzip
 import os
 import runpy
 import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+
+import numpy as np
+import polars as pl
 
 from timing.measure import cost_of_process, print_head, print_row, verdict
 
 _HERE = Path(__file__).resolve().parent
-_KDD_LABEL = "column_42"
-
-
-class Job(NamedTuple):
-    title: str
-    command: str
-    script: str | None = None
-    most_seconds: float | None = None
-    most_megabytes: float | None = None
-    runs: int = 2  # the quickest counts, so that compiling does not
-    first_run: bool = False
-
-
-_SMALL = "scan claims.csv --out scored.csv"
-_LARGE = f"scan kdd.gz --ignore {_KDD_LABEL} --out scored.parquet"
-_JOBS = [
-    Job("Help", "--help", most_seconds=0.3, runs=5),
-    Job("List the methods", "methods"),
-    Job("Scan 1,000 rows", _SMALL, "scan claims.csv plain.csv", most_seconds=2, runs=3),
-    Job("The same, first run", _SMALL, most_seconds=15, runs=1, first_run=True),
-    Job("The same, with a report", f"{_SMALL} --report report.html"),
-    Job("Scan kddcup to Parquet", _LARGE, "scan kdd.gz plain.parquet", 6, 1500),
-    Job(
-        "Score kddcup to Parquet",
-        "score kdd.oddrow kdd.gz --out scored.parquet",
-        "score kdd.gz plain.parquet kdd.pickle",
-    ),
-    Job(
-        "Compare two methods on 1% of kddcup",
-        f"compare kdd-part.csv --label {_KDD_LABEL} --normal normal. --method auto "
-        "--method iforest",
-        "compare kdd-part.csv",
-    ),
-]
+_RUNS = 3  # the quickest counts, so that compiling does not
+_LARGE = 90_000  # rows
 
 
 def expense_claims(n_rows):
@@ -52,51 +21,121 @@ def expense_claims(n_rows):
     return example["make_expenses"](n_rows=n_rows)[0]
 
 
+def shipments(n_rows):
+    """An id, a time, a customer among many, three categories and four numbers."""
+    rng = np.random.default_rng(0)
+    customer, seconds = rng.integers(n_rows // 30, size=n_rows), rng.integers(3e7, size=n_rows)
+    kilos, km = rng.lognormal(1, 0.8, n_rows).round(2), rng.gamma(2, 150, n_rows).round()
+    return pl.DataFrame(
+        {
+            "shipment": "SH" + pl.Series(rng.permutation(n_rows) + 10**8).cast(pl.String),
+            "sent_at": np.datetime64("2026-01-01", "ms") + np.sort(seconds) * 1000,
+            "customer": "K-" + pl.Series(customer).cast(pl.String),
+            "depot": np.array(["North", "South", "East", "West", "Harbour"])[customer % 5],
+            "service": rng.choice(["standard", "express", "freight"], n_rows, p=[0.7, 0.2, 0.1]),
+            "signed": rng.choice(["yes", "no"], n_rows),
+            "parcels": rng.poisson(1, n_rows) + 1,
+            "kilos": kilos,
+            "km": km,
+            "fee": ((4 + 0.6 * kilos + 0.01 * km) * rng.lognormal(0, 0.1, n_rows)).round(2),
+        }
+    )
+
+
+def _tables(folder):
+    def events(name):
+        return pl.read_parquet(folder / "events" / f"{name}.parquet").drop("^truth_.*$")
+
+    def headless(path, n_columns):
+        return pl.read_csv(folder / path, has_header=False, infer_schema=False)[:, :n_columns]
+
+    return {
+        "expenses": expense_claims(1000),
+        "cloudwalk": events("cloudwalk"),
+        "inpatient": pl.read_csv(folder / "cells" / "inpatient.csv.gz", infer_schema=False),
+        "sparkov": events("sparkov"),
+        "nslkdd": headless("tables/nslkdd_train.txt", 41).head(20_000),
+        "sales": pl.read_csv(folder / "tables" / "sales_fraud.csv", infer_schema=False),
+        "kddcup": headless("papers/kddcup.data_10_percent.gz", 41),
+        "handbook": events("handbook"),
+        "shipments": shipments(1_000_000),
+    }
+
+
 def report(folder, scale):
-    print_head("Whole processes", "Job", "oddrow", "Plain script", "Ratio", "Target", "Met")
     with TemporaryDirectory() as scratch:
-        _prepare(Path(scratch), folder / "papers" / "kddcup.data_10_percent.gz", scale)
-        for job in _JOBS:
-            cache = {"NUMBA_CACHE_DIR": f"{scratch}/empty-cache"} if job.first_run else {}
-            try:
-                ours = _oddrow(job.command, job.runs, cwd=scratch, env=os.environ | cache)
-            except RuntimeError as error:
-                print_row(job.title, f"failed: {str(error).splitlines()[0]}", "", "", "", "**no**")
-                continue
-            plain = ["", ""]
-            if job.script:
-                theirs = _script(job.script, 1 if "kdd.gz" in job.script else job.runs, cwd=scratch)
-                plain = [theirs, f"{theirs.seconds / ours.seconds:.1f}x"]
-            print_row(job.title, ours, *plain, *_judged(job, ours))
+        tables = {
+            name: table.head(max(1000, int(scale * table.height)))
+            for name, table in _tables(folder).items()
+        }
+        for name, table in tables.items():
+            _write(table.drop("label", strict=False), f"{scratch}/{name}.csv")
+        _write(tables["sparkov"], f"{scratch}/labelled.csv")
+        tables["sparkov"].drop("label").write_excel(f"{scratch}/sparkov.xlsx")
+        readings = pl.read_parquet(folder / "series" / "gecco2018_train.parquet").drop("label")
+        _write(readings.head(int(scale * readings.height)), f"{scratch}/readings.csv")
+        _scans(tables, scratch)
+        _other_jobs(scratch, readings.columns[0])
 
 
-def _oddrow(command, runs, **options):
+def _write(table, path):
+    table.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
+
+
+def _scans(tables, scratch):
+    columns = "Table", "Rows x columns", "Job", "oddrow", "Plain script", "Ratio", "Target", "Met"
+    print_head("CSV to scored Parquet", *columns)
+    for name, table in tables.items():
+        shape = f"{table.height:,} x {table.drop('label', strict=False).width}"
+        _oddrow(f"scan {name}.csv --save model.oddrow", 1, cwd=scratch)
+        _script(f"scan {name}.csv plain.parquet model.pickle", 1, cwd=scratch)
+        jobs = [
+            ("scan", "", "", 2 if table.height >= _LARGE else 1.5),
+            ("score", "model.oddrow", "model.pickle", 2),
+        ]
+        for job, model, pickled, target in jobs:
+            ours = _oddrow(f"{job} {model} {name}.csv --out scored.parquet", cwd=scratch)
+            theirs = _script(f"{job} {name}.csv plain.parquet {pickled}", cwd=scratch)
+            ratio = theirs.seconds / ours.seconds
+            judged = f"{ratio:.1f}x", f"{target}x", verdict(ratio >= target)
+            print_row(name, shape, f"`{job}`", ours, theirs, *judged)
+
+
+def _other_jobs(scratch, clock):
+    print_head("Other jobs", "Job", "oddrow", "Plain script", "Ratio")
+
+    def row(title, ours, theirs=None):
+        beside = ("", "") if theirs is None else (theirs, f"{theirs.seconds / ours.seconds:.1f}x")
+        print_row(title, ours, *beside)
+
+    imports = "import oddrow; oddrow.Auto", "from sklearn.ensemble import IsolationForest"
+    row(f"`{imports[0]}`", *(cost_of_process(["-c", line], 5, cwd=scratch) for line in imports))
+    empty = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/empty-cache"}
+    row("expenses, first run", _oddrow("scan expenses.csv", 1, cwd=scratch, env=empty))
+    for title, command, script in [
+        ("`--help`", "--help", None),
+        ("sparkov, xlsx to xlsx", "scan sparkov.xlsx --out o.xlsx", "scan sparkov.xlsx p.xlsx"),
+        ("sparkov, with a report", "scan sparkov.csv --report report.html", None),
+        ("sparkov, with labels", "scan labelled.csv --label label", None),
+        (
+            "sparkov, `compare` of two methods",
+            "compare labelled.csv --label label --method auto --method iforest",
+            "compare labelled.csv label",
+        ),
+        (
+            "handbook, with history",
+            "scan handbook.csv --time TX_DATETIME --entity CUSTOMER_ID",
+            None,
+        ),
+        ("gecco2018, as readings", f"scan readings.csv --time {clock}", None),
+    ]:
+        row(title, _oddrow(command, 2, cwd=scratch), script and _script(script, 2, cwd=scratch))
+
+
+def _oddrow(command, runs=_RUNS, **options):
     return cost_of_process(["-m", "oddrow", *shlex.split(command)], runs, **options)
 
 
-def _script(command, runs, **options):
+def _script(command, runs=_RUNS, **options):
     # -P keeps this folder's modules from shadowing those that pandas looks for.
     return cost_of_process(["-P", _HERE / "plain_script.py", *command.split()], runs, **options)
-
-
-def _prepare(scratch, kddcup, scale):
-    expense_claims(1000).write_csv(scratch / "claims.csv")
-    packed = kddcup.read_bytes()
-    lines = gzip.decompress(packed).splitlines(keepends=True)
-    if scale < 1:
-        packed = gzip.compress(b"".join(lines[:: round(1 / scale)]))
-    (scratch / "kdd.gz").write_bytes(packed)
-    (scratch / "kdd-part.csv").write_bytes(b"".join(lines[:: round(100 / max(scale, 0.1))]))
-    (scratch / "kdd-fit.csv").write_bytes(b"".join(lines[:: round(10 / max(scale, 0.1))]))
-    _oddrow(f"scan kdd-fit.csv --ignore {_KDD_LABEL} --save kdd.oddrow", 1, cwd=scratch)
-    _script("scan kdd-fit.csv plain.parquet kdd.pickle", 1, cwd=scratch)
-
-
-def _judged(job, cost):
-    if job.most_seconds is None:
-        return "", ""
-    target, met = f"{job.most_seconds:g} s", cost.seconds < job.most_seconds
-    if job.most_megabytes:
-        target += f", {job.most_megabytes:,} MB"
-        met &= cost.megabytes < job.most_megabytes
-    return target, verdict(met)
