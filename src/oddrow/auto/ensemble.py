@@ -16,6 +16,7 @@ from oddrow.features.matrix import Features
 from oddrow.features.scaling import Scaler
 from oddrow.kernels.algebra.linear import project
 from oddrow.kernels.arrays import Floats, sample_rows
+from oddrow.kernels.statistics.by_row import soft_maxima
 from oddrow.kernels.statistics.distinct import find_copies
 from oddrow.kernels.threads import map_blocks
 from oddrow.kernels.trees.forest import Forest
@@ -78,6 +79,8 @@ def own_measures(groups: list[MemberGroup], rows: Features) -> Floats:
     if peers and rows.codes is not None:  # two values of a category can be encoded alike
         first, inverse = find_copies(np.column_stack([inverse, rows.codes[:, peers]]).astype(float))
     own, width = rows._replace(own=rows.X), rows.X.shape[1]
+    if len(first) == len(inverse):  # so none need be gathered, and put back
+        return in_blocks(lambda some: measure(groups, own.take(some)), len(first), width)
     measures = in_blocks(lambda some: measure(groups, own.take(first[some])), len(first), width)
     return measures.take(inverse, axis=0)
 
@@ -126,7 +129,8 @@ class Ensemble:
         def blended(some: slice) -> Floats:
             rarity = np.interp(surprise[some], *self.surprise_knots)
             scaled = self.scaler.asinh(measures[some])
-            scores = self.soft_maximum(np.column_stack([self.components(scaled), rarity]))
+            components = np.concatenate([self.components(scaled), rarity[:, None]], axis=1)
+            scores = self.soft_maximum(components)
             return scores if self.reranking is None else self.reranking.apply(scores, scaled)
 
         if 0 < len(measures) <= _BLOCK:
@@ -142,8 +146,4 @@ class Ensemble:
         return project(scaled_measures, self.weights) - self.offsets
 
     def soft_maximum(self, components: Floats) -> Floats:
-        by_component = np.ascontiguousarray(components.T)  # NumPy is slow along short rows
-        top = by_component.max(axis=0)
-        terms = np.exp((self.sharpness * (by_component - top)).astype(np.float32))  # it vectorises
-        others = sum(terms.astype(np.float64))  # in one order, in any batch
-        return np.asarray(top + np.log(others) / self.sharpness)
+        return soft_maxima(components, self.sharpness)

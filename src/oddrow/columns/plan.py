@@ -17,7 +17,7 @@ from oddrow.columns.locale import Locale
 from oddrow.columns.names import find_column
 from oddrow.columns.options import ReadOptions
 from oddrow.columns.recent import RecentPeriods
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, take_rows
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError, counted, listed
 from oddrow.modelfile.tags import stored
@@ -51,7 +51,7 @@ class Cells(NamedTuple):
     codes: Ints
 
     def take(self, rows: slice | Ints) -> "Cells":
-        return Cells(self.numbers[rows], self.codes[rows])
+        return Cells(take_rows(self.numbers, rows), take_rows(self.codes, rows))
 
 
 class Transform:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.arrays import Bools, Floats, Ints, take_rows
 
 _BLOCK_CELLS = 1 << 20
 _LARGEST_SCORE = 1e300
@@ -31,10 +31,10 @@ class Features(NamedTuple):
         return self.X[:, -1]
 
     def take(self, rows: slice | Ints) -> "Features":
-        X = self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0)  # quicker
-        own = X if self.own is self.X else None if self.own is None else self.own[rows]
-        gaps = None if self.gaps is None else self.gaps[rows]
-        codes = None if self.codes is None else self.codes[rows]
+        X = take_rows(self.X, rows)
+        own = X if self.own is self.X else None if self.own is None else take_rows(self.own, rows)
+        gaps = None if self.gaps is None else take_rows(self.gaps, rows)
+        codes = None if self.codes is None else take_rows(self.codes, rows)
         return Features(X, gaps, own, self.n_numbers, codes, self.zeros)
 
 

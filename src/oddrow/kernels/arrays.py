@@ -1,5 +1,7 @@
 """The array types that kernels exchange."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,20 @@ def require(condition: object, what: str) -> None:
     """Guard compiled code, which checks no bounds, against arrays that do not fit together."""
     if not condition:
         raise ValueError(f"inconsistent {what}")
+
+
+def for_kernel(X: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
+    """Contiguous and writable, so that a kernel compiles only once. Quicker than `np.require`."""
+    return X if X.flags.carray and X.dtype == dtype else np.array(X, dtype, order="C")
+
+
+def take_rows(X: NDArray[Any], rows: slice | Ints) -> NDArray[Any]:
+    """X[rows], but sooner: `take` is quick where it need not first copy X into its own order."""
+    if isinstance(rows, slice) or rows.dtype == np.bool_:
+        return X[rows]
+    if X.flags.c_contiguous:
+        return X.take(rows, axis=0)
+    return X.T.take(rows, axis=1).T if X.flags.f_contiguous else X[rows]
 
 
 def sample_rows(n_rows: int, limit: int, seed: int = 0) -> Ints:

@@ -1,9 +1,12 @@
 """The member that judges each number by how often its own column holds that very value."""
 
+from functools import cached_property
+
 import numpy as np
 
 from oddrow.features.matrix import Features
 from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.statistics.by_row import marginal_rarities
 from oddrow.modelfile.shapes import require_shapes
 from oddrow.modelfile.tags import stored
 
@@ -55,15 +58,15 @@ class Marginals:
         nats = np.array([of_zero, of_lowest * (n_lowest >= _FEWEST_ON_A_FLOOR), of_lowest])
         return cls(discrete, np.rint(rarity / _GRAIN) * _GRAIN, zeros, lowest, nats)
 
+    @cached_property
+    def _marks(self) -> Floats:
+        return np.vstack([self.zeros, self.lowest, self.nats])
+
     def measure(self, rows: Features) -> list[Floats]:
-        columns = _by_column(rows, len(self.zeros))
-        values, table = columns.take(self.discrete, 0), self.rarity[int(rows.own is not None)]
-        rarity = table.take(_cells(values, self.cells_per_unit, table.shape[1]))
-        if rows.gaps is not None:
-            rarity[np.isnan(values)] = 0
-        is_zero, is_lowest = columns == self.zeros[:, None], columns <= self.lowest[:, None]
-        marks = np.array([is_zero, is_lowest, is_lowest]) * self.nats[:, :, None]
-        return [rarity.sum(axis=0) / len(columns), *marks.max(axis=1)]
+        X = rows.X if rows.gaps is None else np.where(rows.gaps, np.nan, rows.X)
+        table = self.rarity[int(rows.own is not None)]
+        found = marginal_rarities(X, self.discrete, table, self.cells_per_unit, self._marks)
+        return [found[0], found[1], found[2], found[3]]
 
 
 def _by_column(rows: Features, n_numbers: int) -> Floats:

@@ -61,10 +61,12 @@ class Relations:
 
     def measure(self, rows: Features) -> list[Floats]:
         some_rows = max(1, _TERMS_IN_CACHE // len(self.mean))
+        if len(rows.X) <= some_rows:
+            return [self._errors(rows)[1].max(axis=0)]
         parts = map_blocks(
             lambda some: self._errors(rows.take(some))[1].max(axis=0), len(rows.X), some_rows
         )
-        return [np.concatenate([np.empty(0), *parts])]
+        return [np.concatenate(parts)]
 
     def worst(self, rows: Features) -> Breach:
         errors, strain = self._errors(rows)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from oddrow.kernels.arrays import Bools, Floats, Ints, require
-from oddrow.kernels.jit import kernel
+from oddrow.kernels.arrays import Bools, Floats, Ints, for_kernel, require
+from oddrow.kernels.jit import kernel, summing_kernel
 from oddrow.kernels.simd import doubles
 from oddrow.kernels.simd.doubles import load_some, multiply_add, splat, store_some
 
@@ -20,8 +20,9 @@ def project(X: Floats, matrix: Floats) -> Floats:
 
 
 def squared_lengths(X: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.asarray(np.square(X, order="C").sum(axis=1))
+    out = np.empty(len(X))
+    _squared_lengths(for_kernel(X), out)
+    return out
 
 
 def weighted_means(points: Floats, indices: Ints, weights: Floats) -> Floats:
@@ -61,6 +62,15 @@ def _project(X: Floats, matrix: Floats, out: Floats) -> None:
                 store_some(out, q, start, b)
                 store_some(out, r, start, c)
                 store_some(out, s, start, d)
+
+
+@summing_kernel
+def _squared_lengths(X: Floats, out: Floats) -> None:
+    for row in range(len(X)):
+        total = 0.0
+        for column in range(X.shape[1]):
+            total += X[row, column] * X[row, column]
+        out[row] = total
 
 
 @kernel

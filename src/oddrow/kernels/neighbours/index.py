@@ -23,12 +23,14 @@ from oddrow.kernels.neighbours.shortlist import (
     pack_leaves,
     shortlist,
 )
+from oddrow.kernels.scratch import kept_by_thread
 from oddrow.kernels.simd.lanes import WIDTH, align_stack, prefetch
 from oddrow.kernels.statistics.distinct import distinct_rows
 from oddrow.kernels.threads import share_rows
 from oddrow.modelfile.tags import stored
 
 _BLOCK = 256
+_MOST_POINTS_FOR_KEPT_SPACE = 1 << 14
 _EVERY_COPY = 2**62
 _NO_VALUES = np.empty(0)
 
@@ -62,6 +64,9 @@ class Neighbours(NamedTuple):
 
     def _mean(self, by_point: Floats, with_distances: bool, most_copies: int) -> Floats:
         means = np.empty(len(self.distances))
+        if len(means) <= _BLOCK:
+            _weighted_mean(*self, by_point, with_distances, most_copies, means)
+            return means
 
         def average(rows: slice) -> None:
             some = self.distances[rows], self.indices[rows], self.counts[rows]
@@ -126,15 +131,23 @@ class NeighbourIndex(Index):
         return cls(rows, counts), inverse
 
     def _search(self, X: Floats, found: Neighbours) -> None:
-        coarse = self._view.apply(X)
+        coarse, sizes = self._view.apply(X), (*self._tree.points.shape, found.distances.shape[1])
+        index = self._tree, self._leaves, self.points, self.counts
+        if len(X) <= WIDTH and len(self.points) <= _MOST_POINTS_FOR_KEPT_SPACE:
+            return _search(*index, X, coarse, np.arange(len(X)), *_kept_space(*sizes), found)
         order = self._tree.order if X is self.points else order_by_leaf(coarse, self._tree)
 
         def search_block(rows: slice) -> None:
-            scratch = make_scratch(self._tree, found.distances.shape[1])
-            index = self._tree, self._leaves, self.points, self.counts
-            _search(*index, X, coarse, order[rows], scratch, make_candidates(scratch), found)
+            _search(*index, X, coarse, order[rows], *_space(*sizes), found)
 
-        share_rows(search_block, len(X), _BLOCK)
+        return share_rows(search_block, len(X), _BLOCK)
+
+
+def _space(n_points: int, n_columns: int, k: int) -> tuple[Scratch, Candidates]:
+    return (scratch := make_scratch(n_points, n_columns, k)), make_candidates(scratch)
+
+
+_kept_space = kept_by_thread(_space)
 
 
 @kernel

@@ -16,6 +16,7 @@ from oddrow.kernels.arrays import Floats, Ints, Singles, require
 from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.neighbours.index import Index, Neighbours
 from oddrow.kernels.neighbours.shortlist import add_dots, in_fours, insert
+from oddrow.kernels.scratch import kept_by_thread
 from oddrow.kernels.simd import lanes
 from oddrow.kernels.simd.lanes import WIDTH, load, splat_integer, store
 from oddrow.kernels.statistics.distinct import find_copies
@@ -70,18 +71,25 @@ class RoughIndex(Index):
         return self._grid.step
 
     def _search(self, X: Floats, found: Neighbours) -> None:
-        k, n_pairs = found.distances.shape[1], self._grid.fours.shape[1] // 4
-        n_groups = min(len(self._grid.squares), 4 * max(4, k - 1))
+        k = found.distances.shape[1]
+        sizes = X.shape[1], min(len(self._grid.squares), 4 * max(4, k - 1)), k
+        if len(X) <= _BLOCK:
+            return _search(self._grid, self.counts, X, *_scratch(*sizes), *found)
 
         def search_block(rows: slice) -> None:
-            space = lanes.empty_lanes(n_pairs + n_groups + k)
-            space[:n_pairs] = 0
-            pairs, least, best = space[:n_pairs], space[n_pairs:-k], space[-k:].view(np.int32)
-            scratch = pairs, pairs.view(np.int16), least, best, np.empty(WIDTH)
             some = found.distances[rows], found.indices[rows], found.counts[rows]
-            _search(self._grid, self.counts, X[rows], *scratch, *some)
+            _search(self._grid, self.counts, X[rows], *_scratch(*sizes), *some)
 
-        share_rows(search_block, len(X), _BLOCK)
+        return share_rows(search_block, len(X), _BLOCK)
+
+
+@kept_by_thread
+def _scratch(n_columns: int, n_groups: int, k: int) -> tuple[NDArray[Any], ...]:
+    n_pairs = (n_columns + 1) // 2
+    space = lanes.empty_lanes(n_pairs + n_groups + k)
+    space[:n_pairs] = 0  # which the half of an odd last pair stays
+    pairs, least, best = space[:n_pairs], space[n_pairs:-k], space[-k:].view(np.int32)
+    return pairs, pairs.view(np.int16), least, best, np.empty(WIDTH)
 
 
 @kernel

@@ -62,8 +62,7 @@ class Scratch(NamedTuple):
     stack: Ints
 
 
-def make_scratch(tree: KDTree, k: int) -> Scratch:
-    n_points, n_columns = tree.points.shape
+def make_scratch(n_points: int, n_columns: int, k: int) -> Scratch:
     ends = list(accumulate((0, n_columns, n_columns // 2, 5, k, n_points + 1)))
     space = lanes.empty_lanes(ends[-1])
     panel, directions, sizes, best, bounds = (space[start:end] for start, end in pairwise(ends))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, require
+from oddrow.kernels.arrays import Floats, for_kernel, require
 from oddrow.kernels.jit import kernel
 from oddrow.kernels.threads import map_blocks
 
@@ -72,9 +72,9 @@ def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None
     """
     Z = np.empty((len(X), X.shape[1] if n_columns is None else n_columns))
     require(X.ndim == 2 and Z.shape[1] <= X.shape[1], "columns to standardise")
-    by_column = np.empty((2, Z.shape[1]))
-    by_column[0], by_column[1] = centre, scale
-    fill_standardised(np.require(X, np.float64, ["C", "W"]), by_column[0], by_column[1], Z)
+    if not centre.shape == scale.shape == Z.shape[1:]:
+        centre, scale = np.full(Z.shape[1], centre), np.full(Z.shape[1], scale)
+    fill_standardised(for_kernel(X), for_kernel(centre), for_kernel(scale), Z)
     return Z
 
 

@@ -1,8 +1,10 @@
 """Writing a table's numbers and categories into a detector's matrix, in one pass each."""
 
+from operator import sub
+
 import numpy as np
 
-from oddrow.kernels.arrays import Bools, Floats, Ints, require
+from oddrow.kernels.arrays import Bools, Floats, Ints, for_kernel, require
 from oddrow.kernels.jit import kernel
 
 
@@ -17,15 +19,13 @@ def encode_rows(
 
     A code that is not a category's takes its last row. Returns which rows hold NaN.
     """
-    sizes, widths = bounds[:, 1:] - bounds[:, :-1]
-    require(by_number.shape == (numbers.shape[1], 5) and len(sizes) == codes.shape[1], "encoding")
-    require(X.shape == (len(numbers), bounds[1, -1] + 1) and len(codes) == len(X), "encoding")
-    require(
-        bounds[0, -1] == len(by_level) and widths.max(initial=0) < by_level.shape[1], "encoding"
-    )
+    require(by_number.shape == (numbers.shape[1], 5), "encoding")
+    require(codes.shape == (len(X), bounds.shape[1] - 1), "encoding")
+    starts, columns = bounds.tolist()
+    require(X.shape == (len(numbers), columns[-1] + 1) and starts[-1] == len(by_level), "encoding")
+    require(max(map(sub, columns[1:], columns), default=0) < by_level.shape[1], "encoding")
     gappy = np.zeros(len(X), np.bool_)
-    numbers, codes = np.require(numbers, None, ["C", "W"]), np.require(codes, None, ["C", "W"])
-    _encode(numbers, codes, by_number, by_level, bounds, X, gappy)
+    _encode(for_kernel(numbers), for_kernel(codes, np.int64), by_number, by_level, bounds, X, gappy)
     return gappy
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.arrays import Floats, Ints, for_kernel, require
 from oddrow.kernels.jit import inlined_kernel, kernel
 
 MOST_DECIMALS = 7  # stands for any more
@@ -14,7 +14,7 @@ _SWEEPS = 6
 def decimals(values: Floats) -> Ints:
     """In the shortest spelling of each value, as a float64 or a float32."""
     found = np.empty(values.shape, np.int64)
-    _fill_decimals(np.require(values, np.float64, ["C", "W"]).ravel(), found.ravel())
+    _fill_decimals(for_kernel(values).ravel(), found.ravel())
     return found
 
 

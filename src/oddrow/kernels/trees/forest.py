@@ -38,8 +38,8 @@ class Forest:
         require(X.shape[1] == self.n_columns, "forest input")
         if len(X) > _FEW_ROWS:
             return self._splits.total_leaf_value(X) / len(self.column)
-        means = np.empty(len(X))
-        _walk(np.ascontiguousarray(X), self.column, self.threshold, self.leaf_value, means)
+        means, nodes = np.empty(len(X)), np.empty(len(self.column), np.uint64)
+        _walk(np.ascontiguousarray(X), self.column, self.threshold, self.leaf_value, nodes, means)
         return means
 
 
@@ -95,15 +95,27 @@ def grow_isolation_forest(
 
 
 @kernel
-def _walk(X: Floats, column: Columns, threshold: Floats, leaf_value: Floats, means: Floats) -> None:
+def _walk(
+    X: Floats,
+    column: Columns,
+    threshold: Floats,
+    leaf_value: Floats,
+    nodes: NDArray[np.uint64],
+    means: Floats,
+) -> None:
+    """All trees take each step together, so that their waits for memory overlap."""
     n_trees, n_leaves = column.shape
     for row in range(len(X)):
+        for tree in range(n_trees):
+            nodes[tree] = 1
+        while nodes[0] < n_leaves:
+            for tree in range(n_trees):
+                node = nodes[tree]
+                goes_right = X[row, column[tree, node]] > threshold[tree, node]
+                nodes[tree] = node + node + np.uint64(goes_right)
         total = 0.0
         for tree in range(n_trees):
-            node = 1
-            while node < n_leaves:
-                node = 2 * node + (X[row, column[tree, node]] > threshold[tree, node])
-            total += leaf_value[tree, node - n_leaves]
+            total += leaf_value[tree, nodes[tree] - np.uint64(n_leaves)]
         means[row] = total / n_trees
 
 
