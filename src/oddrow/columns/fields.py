@@ -11,6 +11,9 @@ from oddrow.columns import cells
 from oddrow.columns.locale import Locale
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
+if TYPE_CHECKING:
+    from oddrow.columns.record import Record
+
 Said = tuple[float | str | None, str]  # a cell's value, and that in words with its name
 
 _LONGEST_VALUE = 40
@@ -34,6 +37,10 @@ class Field:
 
     def read(self, frame: pl.DataFrame) -> NDArray[Any]:
         raise NotImplementedError
+
+    def read_one(self, record: "Record") -> float | None:
+        """What `read` would give, if the cell is plain enough to tell at once."""
+        return None
 
     def respelt(self, locale: Locale) -> Self:
         """The field for a new table, which may be spelt unlike the training table."""

@@ -1,35 +1,60 @@
-"""One row, as a web handler or a notebook holds it."""
+"""One row, as a web handler or a notebook holds it. Polars would take longer than its score."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from oddrow.columns.date_column import DateColumn
 from oddrow.columns.frames import Table, as_table
+from oddrow.columns.one_date import Moment, read_moment
 from oddrow.messages import InputError, counted
 
 
-def as_row(row: Any) -> Table:
-    """A dict, a pandas Series, or a table of one row."""
+class Record:
+    """A row's cells by name. They mean what they would in `frame`."""
+
+    def __init__(self, cells: Mapping[Any, Any]) -> None:
+        self.cells = {str(name): cell for name, cell in cells.items()}
+        self._moments: dict[str, Moment] = {}
+
+    def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
+        """Of all its columns, or of those of these that it has."""
+        wanted = self.cells if names is None else filter(self.cells.__contains__, names)
+        return pl.DataFrame([self.column(name) for name in wanted])
+
+    def column(self, name: str) -> pl.Series:
+        cell = self.cells[name]
+        if (pandas := sys.modules.get("pandas")) and (cell is pandas.NA or cell is pandas.NaT):
+            cell = None
+        try:
+            return pl.Series(name, [cell])
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            # JSON can hold what no column can: a mixed list, a huge number, half a character.
+            return pl.Series(name, [str(cell).encode(errors="replace").decode()])
+
+    def moment(self, column: DateColumn) -> Moment:
+        """Read once, though several fields and rules ask for it."""
+        if (moment := self._moments.get(column.name)) is None:
+            if (moment := read_moment(column, self.cells[column.name])) is None:
+                clock, instant = column.parse(self.column(column.name))
+                moment = float(clock[0]), float(instant[0])
+            self._moments[column.name] = moment
+        return moment
+
+
+def as_row(row: Any) -> Record | Table:
+    """From a dict, a pandas Series, or a table of one row."""
+    if type(row) is dict or isinstance(row, Mapping):
+        return Record(row)
     if (pandas := sys.modules.get("pandas")) and isinstance(row, pandas.Series):
-        row = row.to_dict()
-    if isinstance(row, Mapping):
-        return pl.DataFrame([_column(str(name), cell) for name, cell in row.items()])
+        return Record(row.to_dict())
     if isinstance(row, np.ndarray) and row.ndim == 1:
         row = row[None]
     if len(table := as_table(row)) != 1:
         raise InputError(
             f"judge takes one row, not {counted(len(table), 'row')}; use decision_function."
         )
-    return table
-
-
-def _column(name: str, cell: Any) -> pl.Series:
-    if (pandas := sys.modules.get("pandas")) and (cell is pandas.NA or cell is pandas.NaT):
-        cell = None
-    try:
-        return pl.Series(name, [cell])
-    except (TypeError, ValueError, OverflowError):  # such as a list of mixed types
-        return pl.Series(name, [str(cell)])
+    return table.copy() if isinstance(table, np.ndarray) else table.clone()  # for later reasons

@@ -116,5 +116,5 @@ def best_cut(
 
 
 def p_values(ordered: Floats, scores: Floats) -> Floats:
-    at_least = len(ordered) - np.searchsorted(ordered, scores, side="left")
+    at_least = len(ordered) - ordered.searchsorted(scores)
     return np.asarray((at_least + 1) / (len(ordered) + 1))

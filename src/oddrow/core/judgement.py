@@ -1,22 +1,76 @@
-"""What `judge` gives for a row."""
+"""One row's judgement, with all that can be prepared for it once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from oddrow.explain.reasons import Explanation, Reason
+from oddrow.columns.frames import Table
+from oddrow.columns.record import Record, as_row
+from oddrow.columns.record_reader import RecordReader
+from oddrow.core import cuts
+from oddrow.core.scoring import score_cells
+from oddrow.explain.reasons import Reason
+from oddrow.kernels.arrays import Floats
+from oddrow.rules.screens import Screens
+
+if TYPE_CHECKING:
+    from oddrow.core.model import Model
+
+Reasons = tuple[Reason, ...]
 
 
-@dataclass(frozen=True)
 class Judgement:
     """One row's score, whether that is above the cut, and the chance of one as high."""
 
-    score: float
-    flag: bool
-    p_value: float
-    _explain: Callable[[], Explanation] = field(repr=False, compare=False)
+    def __init__(
+        self, score: float, flag: bool, p_value: float, reasons: Callable[[], Reasons]
+    ) -> None:
+        self.score, self.flag, self.p_value = score, flag, p_value
+        self._reasons: Reasons | Callable[[], Reasons] = reasons
 
-    @cached_property
-    def reasons(self) -> tuple[Reason, ...]:
+    @property
+    def reasons(self) -> Reasons:
         """Strongest first. They take far longer than the score, and so wait for the first use."""
-        return self._explain().reasons
+        if callable(reasons := self._reasons):
+            self._reasons = reasons = reasons()
+        return reasons
+
+    def __repr__(self) -> str:
+        return f"Judgement(score={self.score:.4g}, flag={self.flag}, p_value={self.p_value:.3g})"
+
+
+class Judge:
+    """For a model that nobody else holds, and so never changes."""
+
+    def __init__(self, model: "Model") -> None:
+        self.model, self._fitted, self._cut = model, model._fitted, model.threshold_
+        self._names = [column.name for column in model.plan_.columns]
+        self._reader = RecordReader(model.plan_)
+        self._checker = self._fitted.evidence.checker(model.plan_, model._skipped)
+        self._screens = Screens(self._checker.rules, self._checker.layout)
+
+    def __call__(self, given: Any) -> Judgement:
+        row = as_row(given)
+        if isinstance(row, Record) and self._reader.can_read(row):
+            scores = self._scores(row)
+        else:
+            scores = self.model._judged(row := _as_table(row))[0]
+        p_value = cuts.p_values(self._fitted.threshold.ordered_normal, scores).item()
+        score = scores.item()
+        return Judgement(score, score > self._cut, p_value, partial(_reasons, self.model, row))
+
+    def _scores(self, record: Record) -> Floats:
+        cells, values = self._reader.read(record)
+        scores = score_cells(self._fitted.scorer, self._fitted.preprocessor, cells)
+        if not (places := self._screens.doubtful(values, record)):
+            return scores
+        findings = self._checker.check(record.frame(self._names), cells, among=places)
+        return self._fitted.evidence.lifted(scores, findings.by_row())
+
+
+def _as_table(row: Record | Table) -> Table:
+    return row.frame() if isinstance(row, Record) else row
+
+
+def _reasons(model: "Model", row: Record | Table) -> Reasons:
+    return model.explain(_as_table(row))[0].reasons

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import field, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,6 @@ from oddrow.checks import Check, Share, check_parameters, is_count
 from oddrow.columns.frames import Table, as_table
 from oddrow.columns.names import as_list
 from oddrow.columns.plan import Cells, Plan
-from oddrow.columns.record import as_row
 from oddrow.context.carried import Carried
 from oddrow.context.deriving import completed
 from oddrow.context.recipe import recipe_of
@@ -19,7 +19,6 @@ from oddrow.core import cuts
 from oddrow.core.context import Context
 from oddrow.core.estimator import Estimator
 from oddrow.core.fitted import Fitted
-from oddrow.core.judgement import Judgement
 from oddrow.core.scoring import score_cells
 from oddrow.core.threshold import Cut, Threshold, TopCut, Wanted
 from oddrow.explain.explainer import Explainer
@@ -33,6 +32,11 @@ from oddrow.kernels.threads import using_threads
 from oddrow.rules.findings import Findings
 from oddrow.rules.ruleset import RuleSet
 
+if TYPE_CHECKING:
+    from oddrow.core.judgement import Judge, Judgement
+
+# Beside the models, so that none is pickled or copied with them.
+_JUDGES: WeakKeyDictionary["Model", tuple[Fitted, object, "Judge"]] = WeakKeyDictionary()
 _ROWS_WORTH_MERGING = 1000
 _THREADS = Check("a number of threads, or -1 for all", lambda v: is_count(v, -1024) and v != 0)
 
@@ -147,16 +151,20 @@ class Model(Estimator):
         """
         return self._judged(as_table(X))[0]
 
-    def judge(self, row: Any) -> Judgement:
+    def judge(self, row: Any) -> "Judgement":
         """The `score`, `flag`, `p_value` and `reasons` of a dict, or of a frame of one row.
 
         After a fit with `time`, the row follows the model's history, and is not added to it.
         """
-        table, model = as_row(row), copy(self)
-        scores = self._judged(table)[0]
-        p_value = float(cuts.p_values(self.training_.ordered_normal, scores)[0])
-        score = float(scores[0])
-        return Judgement(score, score > self.threshold_, p_value, lambda: model.explain(table)[0])
+        settings = self.contamination, self.false_alarms, getattr(self, "cost", None), self._skipped
+        fitted, known, judge = _JUDGES.get(self, (None, None, None))
+        if judge is None or fitted is not self._fitted or known != settings:
+            from oddrow.core.judgement import Judge
+
+            judge = Judge(copy(self))
+            _JUDGES[self] = judge.model._fitted, settings, judge
+        with using_threads(self.n_jobs):
+            return judge(row)
 
     def _table(self, X: Any) -> Table:
         return completed(self.plan_, as_table(X), self._context.carried)

@@ -17,13 +17,13 @@ class Checker:
     """A row's findings depend on the rules and on that row alone."""
 
     def __init__(self, ruleset: RuleSet, plan: Plan) -> None:
-        self._ruleset, self._layout = ruleset, Layout.of(plan)
+        self._ruleset, self.rules, self.layout = ruleset, ruleset.rules, Layout.of(plan)
         # Most rules are about one number, and one pass over all numbers clears most of those.
         low, high = [-np.inf] * len(plan.numbers), [np.inf] * len(plan.numbers)
         self._by_number: dict[int, list[int]] = defaultdict(list)
         self._others = []
         for place, rule in enumerate(ruleset.rules):
-            number = self._layout.numbers.get(rule.column)
+            number = self.layout.numbers.get(rule.column)
             if number is None or (safe := rule.safe_range) is None:
                 self._others.append(place)
                 continue
@@ -31,12 +31,15 @@ class Checker:
             low[number], high[number] = max(low[number], safe[0]), min(high[number], safe[1])
         self._low, self._high = np.array(low), np.array(high)
 
-    def check(self, table: Table, cells: Cells, training: bool = False) -> Findings:
-        batch = Batch(table, self._layout, cells, training)
-        return self.weigh(batch, self.breaches(batch))
+    def check(
+        self, table: Table, cells: Cells, training: bool = False, among: list[int] | None = None
+    ) -> Findings:
+        """`among` has the places of the only rules that the rows may break."""
+        batch = Batch(table, self.layout, cells, training)
+        return self.weigh(batch, self.breaches(batch, among))
 
     def weigh(self, batch: Batch, found: dict[int, Breaches]) -> Findings:
-        rules = self._ruleset.rules
+        rules = self.rules
         if not found:
             return Findings(batch, rules, np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
         rows = np.concatenate([one.rows for one in found.values()])
@@ -45,11 +48,11 @@ class Checker:
         kept = _blame(rules, rows, places, strengths) if len(found) > 1 else slice(None)
         return Findings(batch, rules, rows[kept], places[kept], strengths[kept])
 
-    def breaches(self, batch: Batch) -> dict[int, Breaches]:
+    def breaches(self, batch: Batch, among: list[int] | None = None) -> dict[int, Breaches]:
         """By each rule's place."""
         found = {}
-        for place in self._worth_checking(batch.cells.numbers):
-            if batch.has((rule := self._ruleset.rules[place]).column):
+        for place in self._worth_checking(batch.cells.numbers) if among is None else among:
+            if batch.has((rule := self.rules[place]).column):
                 rows, odds = rule.check(batch)
                 if len(rows) and (counts := odds > 1).any():
                     found[place] = Breaches(rows[counts], odds[counts])

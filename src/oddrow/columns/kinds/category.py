@@ -2,7 +2,7 @@
 
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,9 @@ from oddrow.columns.raw import RawColumn, Reading, described
 from oddrow.kernels.arrays import Ints, require
 from oddrow.messages import counted
 from oddrow.modelfile.tags import stored
+
+if TYPE_CHECKING:
+    from oddrow.columns.record import Record
 
 _BOOLEANS = ({"true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
 
@@ -51,6 +54,21 @@ class Category(CategoryField):
             return pl.Series(self._codes(cells.category_keys(spellings).to_list()))
 
         return cells.by_spelling(text.fill_null(cells.GAP), read_all).astype(np.int64)
+
+    def read_one(self, record: "Record") -> int | None:
+        cell = record.cells[self.name]
+        if type(cell) is int and abs(cell) < 2**63:
+            cell = str(cell)
+        if type(cell) is not str:
+            return None
+        if (code := self._by_spelling.get(cell)) is None and cell.isascii():
+            return self._codes([cells.category_key(cell)])[0]
+        return code
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, int]:
+        codes = self.read(pl.Series(self.name, self.spellings, pl.String).to_frame())
+        return dict(zip(self.spellings, codes.tolist(), strict=True))
 
     def respelt(self, locale: Locale) -> Self:
         return replace(self, gap_words=locale.gap_words(self.gap_words))

@@ -1,7 +1,7 @@
 """What a model reads from dates: places in cycles, gaps, and how far one lies from the rest."""
 
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,9 @@ from oddrow.columns.locale import Locale
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import counted
 from oddrow.modelfile.tags import stored
+
+if TYPE_CHECKING:
+    from oddrow.columns.record import Record
 
 _CYCLES = {
     "presence": ["a date"],
@@ -63,6 +66,10 @@ class DateSpan(NumberField):
         is_far = (seconds < self.earliest) | (seconds > self.latest)
         beyond = np.where(is_far, seconds - np.clip(seconds, self.first, self.last), 0)
         return np.asarray(np.sign(beyond) * np.log1p(np.abs(beyond)))
+
+    def read_one(self, record: "Record") -> float | None:
+        seconds = record.moment(self.column)[0]
+        return None if seconds < self.earliest or seconds > self.latest else 0.0
 
     def in_units(self, values: Floats) -> Floats:
         """Days."""
@@ -117,6 +124,10 @@ class DateGap(NumberField):
             return (self.end.instants(frame) - self.start.instants(frame)) / dates.DAY
         return (self.end.seconds(frame) - self.start.seconds(frame)) / dates.DAY
 
+    def read_one(self, record: "Record") -> float:
+        which = bool(self.start.zone and self.end.zone)
+        return (record.moment(self.end)[which] - record.moment(self.start)[which]) / dates.DAY
+
     def respelt(self, locale: Locale) -> Self:
         return replace(self, start=self.start.respelt(locale), end=self.end.respelt(locale))
 
@@ -159,20 +170,27 @@ class DatePart(CategoryField):
 
     def read(self, frame: pl.DataFrame) -> Ints:
         seconds = self.column.seconds(frame)
-        days, clock = np.divmod(np.nan_to_num(seconds).astype(np.int64), int(dates.DAY))
-        if self.cycle == "weekday":
-            codes = (days + 3) % 7  # 1970 began on a Thursday
-        elif self.cycle == "hour":
-            codes = clock // (3 * 3600)
-        elif self.cycle == "month":
-            codes = days.astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
-        else:
-            codes = np.zeros_like(days)
+        codes = self._places(np.nan_to_num(seconds).astype(np.int64))
         if len(unread := np.flatnonzero(np.isnan(seconds))):
             written = self.column.written(frame).gather(unread)
             is_blank = written.null_count() == len(written) or cells.is_blank(written).to_numpy()
             codes[unread] = len(self.levels) - 1 - is_blank
         return np.asarray(codes)
+
+    def read_one(self, record: "Record") -> int | None:
+        seconds = record.moment(self.column)[0]
+        return None if seconds != seconds else int(self._places(int(seconds)))
+
+    def _places(self, seconds: Any) -> Any:
+        """In the cycle, of whole seconds: an array of them, or just one."""
+        days = seconds // int(dates.DAY)
+        if self.cycle == "weekday":
+            return (days + 3) % 7  # 1970 began on a Thursday
+        if self.cycle == "hour":
+            return seconds % int(dates.DAY) // (3 * 3600)
+        if self.cycle == "month":
+            return np.asarray(days).astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
+        return 0 * days
 
     def sort_keys(self, frame: pl.DataFrame) -> Floats:
         return self.column.seconds(frame)

@@ -1,7 +1,8 @@
 """Columns of amounts and measurements."""
 
+import re
 from dataclasses import field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,11 @@ from oddrow.columns.raw import RawColumn, Reading, described
 from oddrow.columns.sentinels import doubt_about_sentinels
 from oddrow.kernels.arrays import Floats
 from oddrow.modelfile.tags import stored
+
+if TYPE_CHECKING:
+    from oddrow.columns.record import Record
+
+_PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]+)?")
 
 
 @stored("number")
@@ -29,6 +35,17 @@ class Number(NumberField):
     def read(self, frame: pl.DataFrame) -> Floats:
         values = self.as_written(frame)
         return np.where(np.isin(values, self.missing), np.nan, values) if self.missing else values
+
+    def read_one(self, record: "Record") -> float | None:
+        if isinstance(cell := record.cells[self.name], str):
+            is_plain = _PLAIN.fullmatch(cell) and not (self.decimal_comma and "." in cell)
+        else:
+            is_plain = isinstance(cell, float | int | np.integer) and not (
+                cell > 2**62 or cell < -(2**62)
+            )
+        if not is_plain:
+            return None
+        return np.nan if (value := float(cell)) in self.missing else value
 
     def as_written(self, frame: pl.DataFrame) -> Floats:
         affixes = self.suffix, tuple(self.minus), tuple(self.plus)

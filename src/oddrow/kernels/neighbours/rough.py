@@ -33,6 +33,8 @@ _POINTS_REACH, _ROWS_REACH = 15_000.0, 30_000.0
 _PADDING_SQUARE = 1_200_000_000  # farther from any row than a real point is
 _BLOCK = 256
 
+_Scratch = tuple[Singles, NDArray[np.int16], Singles, NDArray[np.int32], Floats]
+
 
 class _Grid(NamedTuple):
     centre: Floats
@@ -84,7 +86,7 @@ class RoughIndex(Index):
 
 
 @kept_by_thread
-def _scratch(n_columns: int, n_groups: int, k: int) -> tuple[NDArray[Any], ...]:
+def _scratch(n_columns: int, n_groups: int, k: int) -> _Scratch:
     n_pairs = (n_columns + 1) // 2
     space = lanes.empty_lanes(n_pairs + n_groups + k)
     space[:n_pairs] = 0  # which the half of an odd last pair stays
