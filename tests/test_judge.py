@@ -23,6 +23,7 @@ from support import quietly
 import oddrow
 from oddrow.columns.date_column import DateColumn
 from oddrow.columns.dates import DAY_FIRST, ISO, TIME_ONLY
+from oddrow.columns.frames import as_table
 from oddrow.columns.one_date import read_moment
 from oddrow.columns.record import Record
 from oddrow.columns.record_reader import RecordReader
@@ -65,13 +66,9 @@ def spoilt(rows, count, seed):
         yield row | {"not a column": "x"}
 
 
-def framed(row):
-    return pl.DataFrame([pl.Series(name, [cell]) for name, cell in row.items()])
-
-
 def assert_agrees(model, row, with_reasons=False):
     try:
-        score = model.decision_function(frame := framed(row))[0]
+        score = model.decision_function(frame := [row])[0]
     except oddrow.InputError as error:
         with pytest.raises(oddrow.InputError, match=re.escape(str(error))):
             model.judge(row)
@@ -107,7 +104,7 @@ def test_a_record_is_read_as_a_frame_is_and_no_screen_hides_a_breach():
     for row in spoilt(table.to_dicts(), 200, 0):
         if reader.can_read(record := Record(row)):
             cells, values = reader.read(record)
-            for ours, theirs in zip(cells, model.plan_.read(frame := framed(row)), strict=True):
+            for ours, theirs in zip(cells, model.plan_.read(frame := as_table([row])), strict=True):
                 np.testing.assert_array_equal(ours, theirs, str(row))
             found = checker.breaches(Batch(frame, checker.layout, cells, False))
             assert found.keys() <= set(screens.doubtful(values, record)), row
@@ -168,7 +165,7 @@ def test_json_that_no_column_can_hold_is_an_odd_cell(claims, cell):
 def test_it_follows_parameters_and_fits_but_a_judgement_does_not(claims):
     model, table = pickle.loads(pickle.dumps(claims))
     row = table.row(3, named=True) | {"total": "1.00"}
-    before, reasons = model.judge(row), model.explain(framed(row))[0].reasons
+    before, reasons = model.judge(row), model.explain([row])[0].reasons
     assert before.flag
     assert model.set_params(skip_rules="all").judge(row).score < before.score
     assert model.set_params(contamination=1.0).judge(table.row(3, named=True)).flag

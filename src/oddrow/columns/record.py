@@ -1,6 +1,5 @@
 """One row, as a web handler or a notebook holds it. Polars would take longer than its score."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.date_column import DateColumn
-from oddrow.columns.frames import Table, as_table
+from oddrow.columns.frames import Table, as_column, as_table, is_pandas
 from oddrow.columns.one_date import Moment, read_moment
 from oddrow.messages import InputError, counted
 
@@ -26,14 +25,11 @@ class Record:
         return pl.DataFrame([self.column(name) for name in wanted])
 
     def column(self, name: str) -> pl.Series:
-        cell = self.cells[name]
-        if (pandas := sys.modules.get("pandas")) and (cell is pandas.NA or cell is pandas.NaT):
-            cell = None
         try:
-            return pl.Series(name, [cell])
+            return as_column(name, [self.cells[name]])
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-            # JSON can hold what no column can: a mixed list, a huge number, half a character.
-            return pl.Series(name, [str(cell).encode(errors="replace").decode()])
+            # JSON can hold what no column can, such as half a character.
+            return pl.Series(name, [str(self.cells[name]).encode(errors="replace").decode()])
 
     def moment(self, column: DateColumn) -> Moment:
         """Read once, though several fields and rules ask for it."""
@@ -49,7 +45,7 @@ def as_row(row: Any) -> Record | Table:
     """From a dict, a pandas Series, or a table of one row."""
     if type(row) is dict or isinstance(row, Mapping):
         return Record(row)
-    if (pandas := sys.modules.get("pandas")) and isinstance(row, pandas.Series):
+    if is_pandas(row, "Series"):
         return Record(row.to_dict())
     if isinstance(row, np.ndarray) and row.ndim == 1:
         row = row[None]
