@@ -81,9 +81,15 @@ def make_expenses(seed=0, n_rows=3000):
     return pl.DataFrame(rows), planted
 
 
+def with_a_duplicate(table, planted):
+    """A recent claim is entered again, under the next number."""
+    again = table[-12].with_columns(claim=pl.lit(f"EX-{26001 + table.height}"))
+    return table.vstack(again), planted | {table.height: "entered twice"}
+
+
 if __name__ == "__main__":
     path = Path(sys.argv[1])
-    table, planted = make_expenses(*map(int, sys.argv[2:3]))
+    table, planted = with_a_duplicate(*make_expenses(*map(int, sys.argv[2:3])))
     path.parent.mkdir(parents=True, exist_ok=True)
     table.write_csv(path)
     print(f"Wrote {table.height:,} synthetic expense claims to {path}, with these faults planted:")
