@@ -5,6 +5,7 @@ from oddrow.explain.reasons import Explanation, Reason
 from oddrow.features.matrix import Features
 from oddrow.jobs.compare import compare
 from oddrow.jobs.comparison import Comparison
+from oddrow.jobs.gate import GateError
 from oddrow.jobs.result import Result
 from oddrow.jobs.scan import scan
 from oddrow.jobs.score import score, score_batches
@@ -17,6 +18,7 @@ __all__ = [
     "Detector",
     "Explanation",
     "Features",
+    "GateError",
     "InputError",
     "OddrowWarning",
     "Reason",

@@ -2,18 +2,27 @@
 
 import ast
 import sys
-from contextlib import redirect_stdout
-from typing import Any
+import traceback
+from contextlib import redirect_stdout, suppress
+from typing import Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 import oddrow
 from oddrow.cli import options
+from oddrow.cli.config import apply_config
 from oddrow.cli.output import checked_output
 from oddrow.cli.text import printable
 from oddrow.credentials import hide_passwords_in_title, without_passwords_of
 from oddrow.messages import InputError
 from oddrow.report.command import typed_arguments
+
+_FAILED, _BAD_INPUT, _CRASHED, _INTERRUPTED = 1, 2, 3, 130
+
+
+class _GateFailedError(Exception):
+    """The only way to the status 1, which is also Python's own for a crash."""
+
 
 app = App(
     name="oddrow",
@@ -21,6 +30,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
+    config=apply_config,
 )
 
 
@@ -45,8 +55,10 @@ def scan(
     events: options.Events = None,
     report: options.Report = None,
     save: options.Save = None,
+    fail_on: options.FailOn = None,
     json: options.Json = False,
     reading: options.Reading | None = None,
+    config: options.Config = None,
 ) -> None:
     """Find the odd rows of a table."""
     _run("scan", **locals())
@@ -59,6 +71,11 @@ def score(
     /,
     *,
     history: options.History = None,
+    label: options.Label = None,
+    anomaly: options.Anomaly = None,
+    normal: options.Normal = None,
+    top: options.Top = None,
+    false_alarms: options.FalseAlarms = None,
     skip_rules: options.SkipRules = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -66,8 +83,10 @@ def score(
     targets: options.Targets = None,
     events: options.Events = None,
     report: options.Report = None,
+    fail_on: options.FailOn = None,
     json: options.Json = False,
     reading: options.Reading | None = None,
+    config: options.Config = None,
 ) -> None:
     """Judge new rows with a saved model."""
     _run("score", **locals())
@@ -84,12 +103,13 @@ def compare(
     report: options.Report = None,
     json: options.Json = False,
     reading: options.Reading | None = None,
+    config: options.Config = None,
 ) -> None:
     """Cross-validate methods on a labelled table."""
     _run("compare", **locals())
 
 
-def _run(job: str, files: list[str], json: bool, **keywords: Any) -> None:
+def _run(job: str, files: list[str], json: bool, config: str | None, **keywords: Any) -> None:
     """Call the library function of the same name, whose keywords are the command's options."""
     from oddrow.cli import terminal
     from oddrow.cli.progress import showing_progress
@@ -102,7 +122,10 @@ def _run(job: str, files: list[str], json: bool, **keywords: Any) -> None:
     if keywords.get("types"):
         keywords["types"] = dict(map(_column_kind, keywords["types"]))
     with showing_progress():
-        result = getattr(oddrow, job)(data=files, **keywords)
+        try:
+            result = getattr(oddrow, job)(data=files, **keywords)
+        except oddrow.GateError as error:
+            result = error.result
         summary = result.summary()
     show = terminal.show_comparison if job == "compare" else terminal.show_result
     written = list(map(keywords.get, ("out", "findings", "events", "targets", "report")))
@@ -111,6 +134,10 @@ def _run(job: str, files: list[str], json: bool, **keywords: Any) -> None:
     terminal.show_written(*(name for name in written if name != "-"))
     if keywords.get("save"):
         terminal.show_saved(result.model, keywords["save"])
+    if gate := summary.get("gate"):
+        terminal.show_gate(gate)
+        if not gate["passed"]:
+            raise _GateFailedError
 
 
 @app.command(sort_key=4)
@@ -147,11 +174,24 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with checked_output():
             app(arguments, exit_on_error=False, print_error=False)
+    except _GateFailedError:
+        sys.exit(_FAILED)
     except (InputError, CycloptsError) as error:
-        message = without_passwords_of(typed_arguments.get(), str(error))
-        print(f"oddrow: {printable(message)}", file=sys.stderr)
-        sys.exit(2)
+        token = getattr(error, "token", None)  # which may be a value of --config
+        message = without_passwords_of([str(getattr(token, "value", ""))], str(error))
+        _stop(_BAD_INPUT, [f"oddrow: {message}"])
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)
+    except SystemExit as stop:  # Rich gives 1 for a closed pipe
+        sys.exit(_CRASHED if stop.code == _FAILED else stop.code)
+    except BaseException:  # a panic in Polars is no Exception
+        _stop(_CRASHED, traceback.format_exc().splitlines())
     finally:
         typed_arguments.reset(typed)
+
+
+def _stop(status: int, lines: list[str]) -> NoReturn:
+    with suppress(OSError):
+        for line in lines:
+            print(printable(without_passwords_of(typed_arguments.get(), line)), file=sys.stderr)
+    sys.exit(status)

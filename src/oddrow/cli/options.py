@@ -53,6 +53,9 @@ SkipRules = Annotated[
 ]
 Scheduler = Annotated[Word, _help("Run on the Dask cluster at this address.", _MODEL)]
 
+Label = Annotated[Word, _help("The column that marks known anomalies.", _LABELS)]
+Anomaly = Annotated[Words, _help("A label that means anomaly. Repeat for more.", _LABELS)]
+Normal = Annotated[Words, _help("A label that means normal. Repeat for more.", _LABELS)]
 Clean = Annotated[bool, _help("The rows are normal: learn them, to judge later files.", _LABELS)]
 Verdicts = Annotated[
     Words, _help("A report's download, or a filled-in xlsx, to learn from.", _LABELS)
@@ -71,15 +74,19 @@ Findings = Annotated[Word, _help("Write a table of the cells that break a rule."
 Targets = Annotated[Word, _help("With --geochem: write groups of high samples, ranked.", _GEOLOGY)]
 Report = Annotated[Word, _help("Write an HTML page to review and forward.", _OUTPUTS)]
 Save = Annotated[Word, _help("Write the model, for `oddrow score`.", _OUTPUTS)]
+FailOn = Annotated[
+    Words, _help("flags, findings or drift: exit with 1 if found. Repeat for more.", _OUTPUTS)
+]
+Config = Annotated[Word, _help("A TOML file of options. The command line wins.")]
 Json = Annotated[bool, _help("Print the result as JSON.", _OUTPUTS)]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Meaning:
-    label: Annotated[Word, _help("The column that marks known anomalies.", _LABELS)] = None
-    anomaly: Annotated[Words, _help("A label that means anomaly. Repeat for more.", _LABELS)] = None
-    normal: Annotated[Words, _help("A label that means normal. Repeat for more.", _LABELS)] = None
+    label: Label = None
+    anomaly: Anomaly = None
+    normal: Normal = None
     id: Annotated[Words, _help("A column that names rows: shown, not modelled.", _COLUMNS)] = None
     ignore: Annotated[Words, _help("A column to leave out. Repeat for more.", _COLUMNS)] = None
     types: Annotated[

@@ -138,6 +138,17 @@ def _show_quality(console: Console, quality: dict[str, Any]) -> None:
     show_table(console, table)
     if "without_labels" in quality:
         say(console, f"Split: {quality.get('split', 'at random')}.")
+    else:
+        caught, others = (f"{100 * quality[key]:.3g}%" for key in ("caught", "false_alarms"))
+        say(console, f"The flags catch {caught} of the anomalies, and {others} of the other rows.")
+    if "kinds" in quality:
+        table = make_table("Kind of anomaly", "Rows", *list(_MEASURES.values())[:2], "Flagged")
+        for kind in quality["kinds"]:
+            ranking = (f"{kind[key]:.3f}" for key in quality["model"])
+            name, count = printable(kind["kind"]), f"{kind['anomalies']:,}"
+            table.add_row(name, count, *ranking, f"{kind['caught']:.0%}")
+        console.print()
+        show_table(console, table)
     if "remark" in quality:
         say(console, quality["remark"])
 
@@ -192,6 +203,19 @@ def show_comparison(summary: dict[str, Any]) -> None:
         table.add_row(row["method"], *cells)
     show_table(console, table)
     console.print(f"\n{printable(summary['lead']['text'])}")
+
+
+def show_gate(gate: dict[str, Any]) -> None:
+    """Last, and on standard error, where a scheduler's log shows it."""
+    console, failures = make_console(stderr=True), gate["failures"]
+    if gate["passed"]:
+        say(console, f"Passed: {', '.join(gate['fail_on'])}.")
+    for check, group in groupby(failures, lambda failure: failure["check"]):
+        console.print(Text(f"Failed on {check}:", "bold red"))
+        for failure in (own := list(group))[:_MOST_RULES]:
+            say(console, f"- {failure['text']}")
+        if len(own) > _MOST_RULES:
+            say(console, f"- and {len(own) - _MOST_RULES:,} more, which --json lists")
 
 
 def show_written(*paths: str | Path | None) -> None:

@@ -26,16 +26,17 @@ class RowCounts(NamedTuple):
 
     hashes: Hashes
     counts: Ints
+    n_rows: int
 
     @classmethod
     def of(cls, table: Table, plan: Plan) -> "RowCounts":
         hashes, counts = np.unique(_row_hashes(table, plan), return_counts=True)
-        return cls(hashes[:_MOST_HASHES].copy(), counts[:_MOST_HASHES].copy())
+        return cls(hashes[:_MOST_HASHES].copy(), counts[:_MOST_HASHES].copy(), len(table))
 
     def joined(self, later: "RowCounts") -> "RowCounts":
         hashes, places = np.unique(np.append(self.hashes, later.hashes), return_inverse=True)
         counts = np.bincount(places, np.append(self.counts, later.counts)).astype(np.int64)
-        return RowCounts(hashes[:_MOST_HASHES], counts[:_MOST_HASHES])
+        return RowCounts(hashes[:_MOST_HASHES], counts[:_MOST_HASHES], self.n_rows + later.n_rows)
 
 
 @stored("text-profile")

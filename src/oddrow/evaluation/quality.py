@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.auto.estimator import Auto
+from oddrow.columns import cells
 from oddrow.columns.plan import Plan
 from oddrow.core.cuts import p_values
 from oddrow.core.detector import Detector
@@ -18,6 +19,7 @@ from oddrow.messages import InputError, gathering_notes, note, progress
 from oddrow.report.contents import Judged
 
 _SURE = 1.645  # standard errors
+_MOST_KINDS = 50
 
 
 def ranking_quality(
@@ -82,15 +84,47 @@ def judge(
             "estimated."
         )
         return facts, None
-    estimate["anomalies"] = int(truth.sum())
-    estimate["model"] = ranking_quality(truth, scores[rows], sizes[rows])
+    judged = Judged(truth, scores[rows], sizes[rows], flags[rows])
+    column = next((one.name for one in model.plan_.columns if one.kind == "label"), None)
+    estimate |= measures_of(judged, None if column is None else frame[column].filter(rows))
     if learns:
         blind = _scores_without_labels(model, frame, past, rows)
         estimate["without_labels"] = ranking_quality(truth, blind, sizes[rows])
         remarks += _doubts_about_labels(estimate)
     if remarks:
         estimate["remark"] = " ".join(remarks)
-    return facts | {"quality": estimate}, Judged(truth, scores[rows], sizes[rows], flags[rows])
+    return facts | {"quality": estimate}, judged
+
+
+def measures_of(judged: Judged, words: pl.Series | None) -> dict[str, Any]:
+    """Of all the anomalies; and if their labels are several `words`, of each kind."""
+    truth, scores, weights, flags = judged
+    is_anomaly = truth == 1
+    measures = {
+        "anomalies": int(truth.sum()),
+        "caught": float(np.average(flags[is_anomaly], weights=weights[is_anomaly])),
+        "false_alarms": float(np.average(flags[~is_anomaly], weights=weights[~is_anomaly])),
+        "model": ranking_quality(truth, scores, weights),
+    }
+    if words is None:
+        return measures
+    text = cells.as_text(words.filter(is_anomaly)).str.strip_chars()
+    rows = pl.DataFrame({"kind": text, "row": np.flatnonzero(is_anomaly)})
+    kinds = rows.group_by(key=cells.category_keys(text)).agg(pl.col("kind").min(), "row")
+    if len(kinds) < 2:
+        return measures
+    kinds = kinds.sort(-pl.col("row").list.len().cast(pl.Int64), "kind").head(_MOST_KINDS)
+    # The other rows are sorted once, not again for each kind.
+    levels, places = np.unique(scores[~is_anomaly], return_inverse=True)
+    sizes = np.bincount(places, weights[~is_anomaly])
+
+    def of_kind(name: str, own: list[int]) -> dict[str, Any]:
+        both = (np.ones(len(own)), 0 * sizes), (scores[own], levels), (weights[own], sizes)
+        caught = float(np.average(flags[own], weights=weights[own]))
+        counts = {"kind": name, "anomalies": len(own), "caught": caught}
+        return counts | ranking_quality(*map(np.concatenate, both))
+
+    return measures | {"kinds": [of_kind(*kind) for kind in kinds.select("kind", "row").rows()]}
 
 
 def _splits(labels: Floats, holdout: Holdout) -> tuple[list[Split], str]:

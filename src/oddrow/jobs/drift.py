@@ -4,62 +4,33 @@ A change is reported only if it is both large enough to matter and too large for
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from oddrow.columns import cells
 from oddrow.columns.fields import CategoryField, NumberField, show_number
-from oddrow.columns.frames import Table
 from oddrow.core.detector import Detector
 from oddrow.features.preprocessor import ColumnStats
+from oddrow.jobs.chance import Change, percent
+from oddrow.jobs.table_drift import Finding, table_changes
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import listed
+from oddrow.streaming.summary import ScoreSummary
 
-_SURE = 4.0  # standard errors: a wide table makes many comparisons
+_CHANCE = 0.001  # of an exact test
+_COMMON = 0.02  # the share of rows from which a value is missed
 _RANGE_ROWS = 1000  # the usual range comes from this many training rows at most
 
 
-class Finding(NamedTuple):
-    column: str | None
-    kind: str
-    text: str
-
-
-class _Change(NamedTuple):
-    """A share of the new rows, against the same share of the training rows."""
-
-    new: float
-    n_new: int
-    old: float
-    n_old: int
-
-    def rose(self, least: float) -> bool:
-        if self.new - self.old < least:
-            return False
-        angles = np.arcsin(np.sqrt([self.old, self.new]))
-        pooled = (self.new * self.n_new + self.old * self.n_old) / (self.n_new + self.n_old)
-        # Each test is too bold somewhere: by angles at a share of 0, pooled among few new rows.
-        gap = min(2 * np.ptp(angles), (self.new - self.old) / np.sqrt(pooled * (1 - pooled)))
-        return bool(gap > _SURE * np.sqrt(1 / self.n_new + 1 / self.n_old))
-
-    def __str__(self) -> str:
-        return f"{_percent(self.new)} of rows, against {_percent(self.old)} in training"
-
-
-def find_drift(model: Detector, sample: Table, n_flagged: int, n_rows: int) -> dict[str, Any]:
-    """`sample` is a uniform sample of the new rows."""
-    plan, usual, training = model.plan_, model.preprocessor_.stats, model.training_
-    n_old, findings = len(training.scores), []
-    flagged = _Change(
-        n_flagged / max(n_rows, 1),
-        n_rows,
-        float(np.mean(training.ordered > model.threshold_)),
-        n_old,
-    )
+def find_drift(model: Detector, totals: ScoreSummary, label: str | None) -> dict[str, Any]:
+    """`label` is a column that only measures the model."""
+    plan, usual, sample = model.plan_, model.preprocessor_.stats, totals.sample.table
+    n_old, flagged = len(model.training_.scores), flagged_share(model, totals)
+    findings = table_changes(model, totals, label)
     if flagged.rose(max(flagged.old, 0.002)):
         findings.append(Finding(None, "flagged share", f"The model flags {flagged}."))
-    if n_rows:
+    if totals.n_rows:
         frame, new = plan.matched(sample), plan.read(sample)
         for place, field in enumerate(plan.numbers):
             changes = _number_changes(new.numbers[:, place], usual, place, n_old, field)
@@ -80,14 +51,20 @@ def find_drift(model: Detector, sample: Table, n_flagged: int, n_rows: int) -> d
     }
 
 
+def flagged_share(model: Detector, totals: ScoreSummary) -> Change:
+    ordered = model.training_.ordered
+    n_flagged = int((ordered > model.threshold_).sum())
+    return Change.of_counts(totals.n_flagged, totals.n_rows, n_flagged, len(ordered))
+
+
 def _number_changes(
     values: Floats, usual: ColumnStats, place: int, n_old: int, field: NumberField
 ) -> Iterator[tuple[str, str]]:
     if usual.gaps is not None and usual.strays is not None:
-        gaps = _Change(float(np.isnan(values).mean()), len(values), usual.gaps[place], n_old)
+        gaps = Change(float(np.isnan(values).mean()), len(values), usual.gaps[place], n_old)
         if gaps.rose(0.05):
             yield "gaps", f"is missing in {gaps}"
-        words = _Change(float(np.isinf(values).mean()), len(values), usual.strays[place], n_old)
+        words = Change(float(np.isinf(values).mean()), len(values), usual.strays[place], n_old)
         if words.rose(0.01):
             yield "words", f"is not {field.expects} in {words}"
     known, n_old = values[np.isfinite(values)], min(n_old, _RANGE_ROWS)
@@ -97,12 +74,12 @@ def _number_changes(
         n_old = max(1, int(n_old * (1 - usual.gaps[place])))
     low, middle, high = old = np.array([usual.low[place], usual.median[place], usual.high[place]])
     tails = min(0.5, max(0.05, 2 / n_old))
-    outside = _Change(float(np.mean((known < low) | (known > high))), len(known), tails, n_old)
+    outside = Change(float(np.mean((known < low) | (known > high))), len(known), tails, n_old)
     one_side = max(np.mean(known > middle), np.mean(known < middle))
-    moved = _Change(float(one_side), len(known), 0.5, n_old).rose(0.18)
+    moved = Change(float(one_side), len(known), 0.5, n_old).rose(0.18)
     # Each end of the usual range had its tail, so new rows should at least get halfway there.
     ends = [(known - middle) / (end - middle) >= 0.5 for end in (low, high) if end != middle]
-    shrunk = bool(ends) and all(_Change(0.025, n_old, e.mean(), len(e)).rose(0.02) for e in ends)
+    shrunk = bool(ends) and all(Change(0.025, n_old, e.mean(), len(e)).rose(0.02) for e in ends)
     if not (moved or shrunk or outside.rose(0.1)):
         return
     old, new = field.in_units(old), field.in_units(np.quantile(known, (0.025, 0.5, 0.975)))
@@ -137,8 +114,8 @@ def _category_changes(
     n_new, n_old, levels = len(codes), int(counts.sum()), field.levels
     new, old = np.bincount(codes, minlength=len(counts)) / n_new, counts / n_old
 
-    def change(code: int) -> _Change:
-        return _Change(new[code], n_new, old[code], n_old)
+    def change(code: int) -> Change:
+        return Change(new[code], n_new, old[code], n_old)
 
     gap = field.gap
     if gap is not None and change(gap).rose(0.05):
@@ -150,19 +127,24 @@ def _category_changes(
     blank = [name for name in new_names if not name.strip()]
     # New values should turn up about as often as training had values that it saw only once.
     unseen = change(-1)._replace(old=float((counts == 1).sum() / n_old))
-    if unseen.rose(0.05) or (unseen.new and not unseen.old):
+    if unseen.rose(0.05) or (not unseen.old and unseen.p_value < _CHANCE):
         if len(blank) == len(new_names):
             yield "gaps", f"is missing in {change(-1)}"
         else:
-            share = _percent(unseen.new)
+            share = percent(unseen.new)
             yield "new categories", f"has new values in {share} of rows: {listed(new_names, 3)}"
     code = int(np.argmax(np.where(np.arange(len(levels) - 1) == gap, 0, (new - old)[:-1])))
     if code != gap and not field.advances and change(code).rose(0.15):
         yield "mix", f"is {levels[code]!r} in {change(code)}"
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 or not share else f"{100 * share:.2g}%"
+    absent = np.flatnonzero((new == 0) & (old >= _COMMON) & (not field.advances))
+    gone = [
+        code
+        for code in absent[np.argsort(-old[absent], kind="stable")].tolist()
+        if code != gap and Change(old[code], n_old, 0, n_new).p_value < _CHANCE / len(levels)
+    ]
+    if gone:
+        values, share = listed((levels[code] for code in gone), 3), percent(old[gone].sum())
+        yield "vanished", f"is no longer {values}, as it was in {share} of rows in training"
 
 
 def _shown(number: float) -> str:

@@ -1,7 +1,7 @@
 """What a scan or a scoring found. The terminal, JSON, files and the report only render this."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -19,10 +19,11 @@ from oddrow.geology.places import Places
 from oddrow.io.write.added import ANY_DERIVED, FLAG, REASON, ROW, SCORE, SITE_KM
 from oddrow.io.write.numbers import with_numbers
 from oddrow.jobs.drift import find_drift
+from oddrow.jobs.gate import run_checks
 from oddrow.jobs.outputs import NO_EVENTS
 from oddrow.jobs.survey import survey
 from oddrow.jobs.tracks import gather_tracks
-from oddrow.messages import InputError
+from oddrow.messages import InputError, counted
 from oddrow.report.contents import Contents, Judged, Known, Survey
 from oddrow.streaming.decided import Decided
 from oddrow.streaming.events import Events
@@ -51,6 +52,14 @@ class FitInfo(NamedTuple):
     labels: pl.DataFrame | None = None  # the number and the label of each row that has one
 
 
+class Truth(NamedTuple):
+    """What the labels of new rows say of the model."""
+
+    column: str | None = None
+    facts: Mapping[str, Any] = MappingProxyType({})
+    judged: Judged | None = None
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Outcome:
     """The workings behind a `Result`."""
@@ -60,6 +69,9 @@ class Outcome:
     other_inputs: tuple[Path, ...]  # files, besides the data, that no output may replace
     notes: list[str]
     info: FitInfo | None = None  # None for new rows
+    fail_on: tuple[str, ...] = ()
+    truth: Truth = field(default_factory=Truth)
+    flags_top: bool = False  # of the new rows, whatever the model's cut was
 
     @property
     def model(self) -> Detector:
@@ -139,8 +151,11 @@ class Outcome:
         """For new rows, how they differ as a whole from the training rows."""
         if self.info is not None:
             return None
-        totals = self.scored_dataset.summary()
-        return find_drift(self.model, totals.sample.table, totals.n_flagged, totals.n_rows)
+        return find_drift(self.model, self.scored_dataset.summary(), self.truth.column)
+
+    @cached_property
+    def gate(self) -> dict[str, Any] | None:
+        return run_checks(self) if self.fail_on else None
 
     def summary(self) -> dict[str, Any]:
         plan, totals = self.model.plan_, self.scored_dataset.summary()
@@ -150,18 +165,21 @@ class Outcome:
         # As text, since Python has no date past the year 9999.
         brief = self.top.select(ROW, SCORE, FLAG, REASON, *dict.fromkeys(ids))
         brief = brief.with_columns(pl.selectors.by_dtype(pl.Date, pl.Datetime).cast(pl.String))
+        top_rows = f"the top {counted(self.n_top, 'row')}"
         return {
             "method": type(self.model).__name__.lower(),
             "rows": totals.n_rows,
             "flagged": totals.n_flagged,
             "threshold": self.threshold,
-            "cut": self.model.describe_cut(),
+            "cut": top_rows if self.flags_top else self.model.describe_cut(),
             **({} if totals.n_flagged or not totals.n_rows else {"remark": _NOTHING_CLEAR}),
             "columns": [asdict(column) | {"used": column.used} for column in plan.columns],
             **({"time": recipe.summary(), "events": self._top_events} if recipe else {}),
             "rules": self._rules_with_examples,
             "findings": totals.n_findings,
             **({"drift": self.drift} if self.info is None else self.info.facts),
+            **self.truth.facts,
+            **({"gate": self.gate} if self.gate else {}),
             "notes": list(dict.fromkeys(self.notes)),
             "top": [
                 {
@@ -199,7 +217,7 @@ class Outcome:
             score_edges=totals.edges,
             score_counts=totals.counts,
             earlier_verdicts=known.verdicts,
-            judged=known.judged,
+            judged=known.judged or self.truth.judged,
             survey=self._survey(known, placed, sample),
             known=extra,
             partners=self._partners([*explanations, *(extra.explanations if extra else [])]),

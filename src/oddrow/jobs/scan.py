@@ -1,23 +1,19 @@
 """From a table to its odd rows, with a new model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from oddrow import checks
 from oddrow.columns.frames import as_frame
 from oddrow.columns.names import Names
-from oddrow.core import cuts
 from oddrow.core.detector import Detector
 from oddrow.files import PathLike
 from oddrow.io.dataset import paths_in
 from oddrow.io.write.geojson import check_geojson
 from oddrow.jobs.export import export
 from oddrow.jobs.fitting import fit
+from oddrow.jobs.gate import check_before_work, checks_named, enforced
 from oddrow.jobs.in_time import in_time
 from oddrow.jobs.indexed import columns_in, with_levels
 from oddrow.jobs.label_array import with_labels
@@ -28,11 +24,10 @@ from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.result import Result
 from oddrow.jobs.roles import ColumnRoles
 from oddrow.jobs.sampling import TrainingSample
+from oddrow.jobs.top_cut import check_cut, cut_below_top
 from oddrow.messages import InputError, passing_on_notes
 from oddrow.review.verdicts import Verdicts
-from oddrow.streaming.decided import Decided
-from oddrow.streaming.events import Events
-from oddrow.streaming.runner import Runner, running_on
+from oddrow.streaming.runner import running_on
 from oddrow.streaming.scored_dataset import ScoredDataset
 from oddrow.streaming.scoring import Scoring
 
@@ -61,6 +56,7 @@ def scan(
     top: int | None = None,
     false_alarms: float | None = None,
     skip_rules: Names = None,
+    fail_on: Names = None,
     out: PathLike | None = None,
     findings: PathLike | None = None,
     targets: PathLike | None = None,
@@ -109,6 +105,8 @@ def scan(
     top: flag and list this many rows.
     false_alarms: the share of normal rows to flag.
     skip_rules: rules to turn off, by name, by kind such as "shape", or "all".
+    fail_on: checks among "flags", "findings" and "drift". If one fails, the outputs are written
+        and then GateError is raised.
     out: a file, or a folder/ of Parquet parts, for every row with its score, flag and reason.
     findings: a file for the cells that break a rule.
     targets: with geochem, a file for groups of neighbouring high samples, ranked.
@@ -140,7 +138,10 @@ def scan(
     settings = {**(set or {}), **{name: value for name, value in cut.items() if value is not None}}
     (model,) = configured([method], settings)
     skip_more_rules(model, skip_rules)
-    _check_cut(top, false_alarms, cost)
+    check_cut(top, false_alarms, cost)
+    checks = checks_named(fail_on)
+    if top is not None and "flags" in checks:
+        raise InputError("--top flags rows in any table, so leave out --fail-on flags or --top.")
     if clean and sites is not None:
         raise InputError("--sites marks anomalies and --clean says there are none; give only one.")
     if targets is not None and not (geochem and (coords or sites is not None or crs)):
@@ -149,6 +150,7 @@ def scan(
     outputs.check_events(time is not None)
     others = paths_in(sites) + _files_of(verdicts)
     with passing_on_notes() as notes:
+        check_before_work(checks, model.learns_rules, is_scan=True)
         dataset = outputs.open_input(
             with_levels(data, columns_in(options)), reading, scheduler, others
         )
@@ -171,38 +173,13 @@ def scan(
             scored_dataset.find_repeats(run, outputs.have_types)
             is_final = sample.weights is None and not scored_dataset.scoring.searched
             if top is not None and not (is_final and info.verdicts is None):
-                scored_dataset = _cut_below_top(scored_dataset, top, info.reviewed, run)
+                scored_dataset = cut_below_top(scored_dataset, top, info.reviewed, run)
             del sample
-            outcome = Outcome(scored_dataset, n_top, others, notes, info)
+            outcome = Outcome(scored_dataset, n_top, others, notes, info, checks)
             export(outcome, outputs, run)
-    return Result(outcome, data)
+    return enforced(Result(outcome, data))
 
 
 def _files_of(verdicts: Any) -> tuple[Path, ...]:
     items = verdicts if isinstance(verdicts, list | tuple) else [verdicts]
     return tuple(path for item in items for path in paths_in(item))
-
-
-def _check_cut(top: int | None, false_alarms: float | None, cost: float | None) -> None:
-    if top is not None:
-        checks.check_count("--top", top)
-    if false_alarms is not None:
-        checks.check_share("--false-alarms", false_alarms)
-    if [top, false_alarms, cost].count(None) < 2:
-        raise InputError("--top, --false-alarms and --cost each set the cut; give only one.")
-
-
-def _cut_below_top(
-    scored_dataset: ScoredDataset, top: int, decided: Decided, run: Runner
-) -> ScoredDataset:
-    """A fit sees only a sample, and no repeats, so score all rows before flagging any."""
-    summary, model = scored_dataset.summary(run), scored_dataset.scoring.model
-    cut = cuts.top_cut(np.sort(summary.top.values[~np.isin(summary.top.rows, decided.rows)]), top)
-    scoring = scored_dataset.scoring.with_model(model.with_top_cut(top, cut))
-    if len(decided.rows):  # their scores move with the cut
-        return ScoredDataset(scored_dataset.dataset, scoring)
-    scored_dataset.scoring = scoring
-    flagged = summary.top.take(np.flatnonzero(summary.top.values > cut))
-    events = Events.of_flagged(model.plan_, flagged)
-    scored_dataset.known_summary = replace(summary, n_flagged=len(flagged.rows), events=events)
-    return scored_dataset

@@ -16,16 +16,20 @@ from oddrow.io.dataset import Dataset, paths_in
 from oddrow.io.partition import Batch, without_results
 from oddrow.io.write.geojson import check_geojson
 from oddrow.jobs.export import export
+from oddrow.jobs.gate import check_before_work, checks_named, enforced
 from oddrow.jobs.in_time import carrying_on
 from oddrow.jobs.indexed import with_levels
 from oddrow.jobs.models import skip_more_rules
-from oddrow.jobs.options import reading_options
-from oddrow.jobs.outcome import DEFAULT_TOP, Outcome
+from oddrow.jobs.options import check_label, reading_options
+from oddrow.jobs.outcome import DEFAULT_TOP, Outcome, Truth
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.result import Result
 from oddrow.jobs.targets import places_for_targets
+from oddrow.jobs.top_cut import check_cut, cut_below_top
+from oddrow.jobs.truth import label_column, measured
 from oddrow.messages import InputError, gathering_notes, passing_on_notes
 from oddrow.registry import load
+from oddrow.streaming.decided import Decided
 from oddrow.streaming.runner import running_on
 from oddrow.streaming.scored_dataset import ScoredDataset
 from oddrow.streaming.scoring import Scoring
@@ -37,7 +41,13 @@ def score(
     *,
     query: str | None = None,
     history: Any = None,
+    label: str | None = None,
+    anomaly: Any = None,
+    normal: Any = None,
+    top: int | None = None,
+    false_alarms: float | None = None,
     skip_rules: Names = None,
+    fail_on: Names = None,
     out: PathLike | None = None,
     findings: PathLike | None = None,
     targets: PathLike | None = None,
@@ -57,10 +67,15 @@ def score(
 
     model: a fitted detector, or the path of a model file.
     history: for a model fitted with `time`, files or a frame of earlier rows, in place of its own.
-    data, query, skip_rules, out, findings, events, targets, report, scheduler: as in `scan`.
+    label: a column of the truth about these rows, to measure the model by.
+    top, false_alarms: a cut for this call alone, in place of the model's.
+    data, query, anomaly, normal, skip_rules, fail_on: as in `scan`.
+    out, findings, events, targets, report, scheduler: as in `scan`.
     missing, sheet, encoding, separator, header, decimal, dates, keep_rows: as in `scan`.
     """
-    reading = reading_options(locals())
+    reading, checks = reading_options(locals()), checks_named(fail_on)
+    check_label(label, anomaly, normal)
+    check_cut(top, false_alarms)
     fitted, others = _fitted(model), paths_in(model) + paths_in(history)
     outputs = Outputs.of(out, None, report, findings, targets, events)
     outputs.check_events(fitted.plan_.stage is not None)
@@ -71,16 +86,24 @@ def score(
         check_geojson(fitted.plan_.coordinates)
     with passing_on_notes() as notes:
         note_unknown_rules(fitted.rules_, as_list(skip_rules))
+        check_before_work(checks, len(fitted.rules_.to_frame()) > 0, is_scan=False)
+        _set_cut(fitted, top, false_alarms)
         table = with_levels(data, (column.name for column in fitted.plan_.columns))
         dataset = outputs.open_input(table, reading, scheduler, others)
         with running_on(scheduler) as run, dataset.naming():
-            fitted = _in_locale_of(dataset, fitted, reading)
+            column = (
+                None if label is None else label_column(dataset, fitted, label, anomaly, normal)
+            )
+            fitted, n_top = _in_locale_of(dataset, fitted, reading), top or DEFAULT_TOP
             dataset, fitted = carrying_on(dataset, fitted, history, reading)
-            scored_dataset = ScoredDataset(dataset, Scoring.of(fitted, DEFAULT_TOP))
-            scored_dataset.find_repeats(run, outputs.have_types)
-            outcome = Outcome(scored_dataset, DEFAULT_TOP, others, notes)
+            scored = ScoredDataset(dataset, Scoring.of(fitted, n_top))
+            scored.find_repeats(run, outputs.have_types)
+            if top is not None and scored.summary(run).n_rows:
+                scored = cut_below_top(scored, top, Decided(), run)
+            truth = Truth() if column is None else Truth(column.name, *measured(scored, column))
+            outcome = Outcome(scored, n_top, others, notes, None, checks, truth, top is not None)
             export(outcome, outputs, run)
-    return Result(outcome, data)
+    return enforced(Result(outcome, data))
 
 
 def score_batches(model: PathLike | Detector, batches: Iterable[Any]) -> Iterator[Any]:
@@ -115,6 +138,15 @@ def score_batches(model: PathLike | Detector, batches: Iterable[Any]) -> Iterato
 def _fitted(model: PathLike | Detector) -> Detector:
     """A model of our own, which the caller's later `set_params` or refit does not reach."""
     return copy(model) if isinstance(model, Detector) else load(model)
+
+
+def _set_cut(model: Detector, top: int | None, false_alarms: float | None) -> None:
+    """For `top`, only until all rows have their scores."""
+    if top is not None:
+        model.set_params(contamination=min(1.0, top / len(model.training_.scores)))
+    elif false_alarms is not None:
+        model.set_params(contamination=None, false_alarms=false_alarms)
+        model.training_.note_shortfalls(model._wanted())
 
 
 def _in_locale_of(dataset: Dataset, model: Detector, reading: ReadOptions) -> Detector:

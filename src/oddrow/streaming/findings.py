@@ -14,7 +14,7 @@ from oddrow.context.repeats.search import Repeats
 from oddrow.core.detector import Detector
 from oddrow.explain.reasons import Explanation, in_a_line
 from oddrow.io.write.added import REASON, ROW
-from oddrow.kernels.arrays import Bools, Ints
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.rules.findings import FINDING, SCHEMA, Findings
 
 _SHOWN = ["column", "kind", "value", "expected", "other_row", "text", "rule"]
@@ -44,6 +44,13 @@ class TableFindings:
         counts = sum((found.counts() for _, found in self.breaches), Counter[str]())
         places = self.repeats.places[self.repeats.matches.strengths >= FINDING]
         return counts + Counter(self.repeats.rules[place].name for place in places.tolist())
+
+    def by_row(self) -> Floats:
+        """Each row's strongest breach, or 0."""
+        strongest = self.repeats.by_row(len(self.table))
+        for rows, found in self.breaches:
+            np.maximum.at(strongest, rows[found.rows], found.strengths)
+        return strongest
 
     def to_frame(self, least: float = FINDING) -> pl.DataFrame:
         """By row, and then strongest first."""

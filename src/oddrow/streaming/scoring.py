@@ -10,6 +10,7 @@ import polars as pl
 from oddrow.columns.frames import Table, as_frame
 from oddrow.context.repeats.search import Repeats
 from oddrow.core.detector import Detector
+from oddrow.core.profile import RowCounts
 from oddrow.explain.reasons import Explanation
 from oddrow.geology.places import Places
 from oddrow.io.partition import Batch, Partition
@@ -96,10 +97,13 @@ class Scoring:
         return Scored(batch, scores, trained, findings)
 
     def summary(self, scored: Scored) -> ScoreSummary:
-        most_top, counts = self.n_top + MOST_LISTED, scored.findings.counts()
-        summary = ScoreSummary.of(*scored[:2], self.threshold, self.edges, most_top, counts)
-        events = Events.of(self.model.plan_, scored.batch.table, scored.scores, self.threshold)
-        return replace(summary, events=events)
+        most_top, plan = self.n_top + MOST_LISTED, self.model.plan_
+        summary = ScoreSummary.of(
+            *scored[:2], self.threshold, self.edges, most_top, scored.findings
+        )
+        events = Events.of(plan, scored.batch.table, scored.scores, self.threshold)
+        row_counts = None if self.known else RowCounts.of(scored.batch.table, plan)
+        return replace(summary, events=events, row_counts=row_counts)
 
     def added(self, scored: Scored) -> list[pl.Series]:
         """The score, flag and reason of each row."""

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddrow.core.detector import Detector
+from oddrow.core.profile import RowCounts
 from oddrow.io.partition import Batch
 from oddrow.kernels.arrays import Floats, Ints
+from oddrow.rules.findings import FINDING, FLAG
 from oddrow.streaming.events import Events
+from oddrow.streaming.findings import TableFindings
 from oddrow.streaming.top_k import TopK
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 1_000_000
@@ -25,6 +28,9 @@ class ScoreSummary:
     edges: Floats
     counts: Ints  # of scores between the edges; the end bins are open
     findings_by_rule: Counter[str]
+    n_breaking: int  # rows with a finding
+    n_flagged_by_rule: int
+    row_counts: RowCounts | None = None  # of new rows
     events: Events | None = None  # of rows in time; this alone grows, by a row for each event
 
     @property
@@ -39,18 +45,22 @@ class ScoreSummary:
         threshold: float,
         edges: Floats,
         most_top: int,
-        findings: Counter[str],
+        findings: TableFindings,
     ) -> "ScoreSummary":
         top = TopK.of(batch.table, -scores, scores, most_top)
         sample = TopK.of(batch.table, batch.lots(), scores, _sample_size(batch.table.shape[1]))
         below = np.sort(scores).searchsorted(edges[1:-1], "right")
         counts = np.diff(below, prepend=0, append=len(scores))
-        n_flagged = int((scores > threshold).sum())
-        return cls(len(scores), n_flagged, top, most_top, sample, edges, counts, findings)
+        flags, strengths = scores > threshold, findings.by_row()
+        broken = int((strengths >= FINDING).sum()), int((strengths[flags] >= FLAG).sum())
+        n_flagged, by_rule = int(flags.sum()), findings.counts()
+        return cls(len(scores), n_flagged, top, most_top, sample, edges, counts, by_rule, *broken)
 
     def joined(self, later: "ScoreSummary") -> "ScoreSummary":
         sample = self.sample.joined(later.sample, self.n_rows)
-        events = self.events
+        events, row_counts = self.events, self.row_counts
+        if row_counts is not None and later.row_counts is not None:
+            row_counts = row_counts.joined(later.row_counts)
         if events is not None and later.events is not None:
             events = events.joined(later.events, self.n_rows)
         return replace(
@@ -61,6 +71,9 @@ class ScoreSummary:
             sample=sample.lowest(_sample_size(sample.table.shape[1])),
             counts=self.counts + later.counts,
             findings_by_rule=self.findings_by_rule + later.findings_by_rule,
+            n_breaking=self.n_breaking + later.n_breaking,
+            n_flagged_by_rule=self.n_flagged_by_rule + later.n_flagged_by_rule,
+            row_counts=row_counts,
             events=events,
         )
 
