@@ -52,8 +52,9 @@ def find_drift(model: Detector, totals: ScoreSummary, label: str | None) -> dict
 
 
 def flagged_share(model: Detector, totals: ScoreSummary) -> Change:
-    ordered = model.training_.ordered
-    n_flagged = int((ordered > model.threshold_).sum())
+    """Training scores leave out repeats, which are flagged too."""
+    ordered, repeats = model.training_.ordered, model.rules_.without(model._skipped).repeats
+    n_flagged = int((ordered > model.threshold_).sum()) + sum(r.breaches or 0 for r in repeats)
     return Change.of_counts(totals.n_flagged, totals.n_rows, n_flagged, len(ordered))
 
 
@@ -127,7 +128,9 @@ def _category_changes(
     blank = [name for name in new_names if not name.strip()]
     # New values should turn up about as often as training had values that it saw only once.
     unseen = change(-1)._replace(old=float((counts == 1).sum() / n_old))
-    if unseen.rose(0.05) or (not unseen.old and unseen.p_value < _CHANCE):
+    # Where they are usual, as among customers, a later period brings more of them.
+    least = max(0.05, min(2 * unseen.old, 0.9 * (1 - unseen.old)))
+    if unseen.rose(least) or (not unseen.old and unseen.p_value < _CHANCE):
         if len(blank) == len(new_names):
             yield "gaps", f"is missing in {change(-1)}"
         else:
