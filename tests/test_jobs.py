@@ -28,7 +28,14 @@ def keywords(function):
 def test_a_function_has_the_commands_options_each_typed_and_documented(job):
     function, arguments = getattr(oddrow, job), commands.app[job].assemble_argument_collection()
     options = {a.field_info.name for a in arguments if re.match(r"--\w", a.name)}
-    assert set(keywords(function)) == options - {"json", "files", "model", "meaning", "reading"}
+    assert set(keywords(function)) == options - {
+        "json",
+        "config",
+        "files",
+        "model",
+        "meaning",
+        "reading",
+    }
     assert {field.name for field in fields(ReadOptions)} <= options
     documented = re.findall(r"\w+", " ".join(re.findall(r"(?m)^ *([\w, ]+): ", function.__doc__)))
     assert sorted(documented) == sorted(inspect.signature(function).parameters)

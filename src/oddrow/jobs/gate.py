@@ -11,6 +11,7 @@ from oddrow.jobs.chance import Change, binomial_tail, percent
 from oddrow.jobs.drift import flagged_share
 from oddrow.jobs.table_drift import loaded_again
 from oddrow.messages import InputError, counted, gathering_notes, note, suggestion
+from oddrow.rules.dependency import Dependency
 
 if TYPE_CHECKING:
     from oddrow.jobs.outcome import Outcome
@@ -77,15 +78,21 @@ def _new_flags(outcome: "Outcome") -> Iterator[str]:
 
 def _new_findings(outcome: "Outcome") -> Iterator[str]:
     """Half of the chance goes to the rules one by one, and half to a few breaches of many."""
-    totals, rules = outcome.scored_dataset.summary(), outcome.rules.fill_null(0)
+    totals, rules = outcome.scored_dataset.summary(), outcome.rules
     n_old, failures = len(outcome.model.training_.scores), []
-    for rule in rules.filter(rules["findings"] > 0).to_dicts():
-        n_learnt = max(n_old, rule["support"] + rule["breaches"])
-        change = Change.of_counts(rule["findings"], totals.n_rows, rule["breaches"], n_learnt)
+    # A gap that its group could fill is a finding, though no breach.
+    dependencies = (rule for rule in outcome.model.rules_.rules if isinstance(rule, Dependency))
+    gaps = {rule.name: int(rule.counts[:, 2].sum()) for rule in dependencies}
+    usual = [
+        (old or 0) + gaps.get(name, 0) for name, old in rules.select("rule", "breaches").rows()
+    ]
+    for rule, old in zip(rules.to_dicts(), usual, strict=True):
+        n_learnt = max(n_old, rule["support"])  # repeats are counted beyond the sample
+        change = Change.of_counts(rule["findings"], totals.n_rows, old, n_learnt)
         if _is_excess(change, 2 * len(rules)):
             found = counted(rule["findings"], "finding")
             failures.append(f"The rule that {rule['text']} has {found}: {change} [{rule['rule']}].")
-    change = Change.of_counts(totals.n_breaking, totals.n_rows, int(rules["breaches"].sum()), n_old)
+    change = Change.of_counts(totals.n_breaking, totals.n_rows, sum(usual), n_old)
     if not failures and _is_excess(change, 2):
         failures.append(f"A rule is broken in {counted(totals.n_breaking, 'row')}: {change}.")
     return iter(failures)

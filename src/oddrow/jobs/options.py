@@ -36,7 +36,8 @@ class Options(NamedTuple):
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Options":
         options = cls(*(arguments[name] for name in cls._fields))
-        check_label(options.label, options.anomaly, options.normal)
+        if options.label is None and (as_list(options.anomaly) or as_list(options.normal)):
+            raise InputError("--anomaly and --normal name values of a column: add --label COLUMN.")
         if options.label is not None and options.sites is not None:
             raise InputError("--label and --sites each give the labels; give only one.")
         if options.split_by is not None and options.label is None and options.sites is None:
@@ -54,11 +55,6 @@ class Options(NamedTuple):
         if options.commodity is not None and not options.geochem:
             raise InputError("--commodity is a way to weigh assays: add --geochem.")
         return options
-
-
-def check_label(label: Any, anomaly: Any, normal: Any) -> None:
-    if label is None and (as_list(anomaly) or as_list(normal)):
-        raise InputError("--anomaly and --normal name values of a column: add --label COLUMN.")
 
 
 def reading_options(arguments: Mapping[str, Any]) -> ReadOptions:

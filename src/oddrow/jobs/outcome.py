@@ -23,6 +23,7 @@ from oddrow.jobs.gate import run_checks
 from oddrow.jobs.outputs import NO_EVENTS
 from oddrow.jobs.survey import survey
 from oddrow.jobs.tracks import gather_tracks
+from oddrow.jobs.truth import Truth
 from oddrow.messages import InputError, counted
 from oddrow.report.contents import Contents, Judged, Known, Survey
 from oddrow.streaming.decided import Decided
@@ -50,14 +51,6 @@ class FitInfo(NamedTuple):
     verdicts: pl.DataFrame | None = None  # all so far, to pass on
     unranked: TopK | None = None  # rows with a verdict, and missed anomalies
     labels: pl.DataFrame | None = None  # the number and the label of each row that has one
-
-
-class Truth(NamedTuple):
-    """What the labels of new rows say of the model."""
-
-    column: str | None = None
-    facts: Mapping[str, Any] = MappingProxyType({})
-    judged: Judged | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -18,15 +18,15 @@ from oddrow.io.write.geojson import check_geojson
 from oddrow.jobs.export import export
 from oddrow.jobs.gate import check_before_work, checks_named, enforced
 from oddrow.jobs.in_time import carrying_on
-from oddrow.jobs.indexed import with_levels
+from oddrow.jobs.indexed import columns_in, with_levels
 from oddrow.jobs.models import skip_more_rules
-from oddrow.jobs.options import check_label, reading_options
-from oddrow.jobs.outcome import DEFAULT_TOP, Outcome, Truth
+from oddrow.jobs.options import Options, reading_options
+from oddrow.jobs.outcome import DEFAULT_TOP, Outcome
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.result import Result
 from oddrow.jobs.targets import places_for_targets
 from oddrow.jobs.top_cut import check_cut, cut_below_top
-from oddrow.jobs.truth import label_column, measured
+from oddrow.jobs.truth import find_labels, measure
 from oddrow.messages import InputError, gathering_notes, passing_on_notes
 from oddrow.registry import load
 from oddrow.streaming.decided import Decided
@@ -41,7 +41,7 @@ def score(
     *,
     query: str | None = None,
     history: Any = None,
-    label: str | None = None,
+    label: Any = None,
     anomaly: Any = None,
     normal: Any = None,
     top: int | None = None,
@@ -67,14 +67,14 @@ def score(
 
     model: a fitted detector, or the path of a model file.
     history: for a model fitted with `time`, files or a frame of earlier rows, in place of its own.
-    label: a column of the truth about these rows, to measure the model by.
+    label: a column, or an array, of the truth about these rows, to measure the model by.
     top, false_alarms: a cut for this call alone, in place of the model's.
     data, query, anomaly, normal, skip_rules, fail_on: as in `scan`.
     out, findings, events, targets, report, scheduler: as in `scan`.
     missing, sheet, encoding, separator, header, decimal, dates, keep_rows: as in `scan`.
     """
     reading, checks = reading_options(locals()), checks_named(fail_on)
-    check_label(label, anomaly, normal)
+    meaning = Options.among(Options(label, anomaly, normal)._asdict())
     check_cut(top, false_alarms)
     fitted, others = _fitted(model), paths_in(model) + paths_in(history)
     outputs = Outputs.of(out, None, report, findings, targets, events)
@@ -88,19 +88,17 @@ def score(
         note_unknown_rules(fitted.rules_, as_list(skip_rules))
         check_before_work(checks, len(fitted.rules_.to_frame()) > 0, is_scan=False)
         _set_cut(fitted, top, false_alarms)
-        table = with_levels(data, (column.name for column in fitted.plan_.columns))
+        table = with_levels(data, [*(c.name for c in fitted.plan_.columns), *columns_in(meaning)])
         dataset = outputs.open_input(table, reading, scheduler, others)
         with running_on(scheduler) as run, dataset.naming():
-            column = (
-                None if label is None else label_column(dataset, fitted, label, anomaly, normal)
-            )
+            labels = find_labels(dataset, fitted, meaning, data)
             fitted, n_top = _in_locale_of(dataset, fitted, reading), top or DEFAULT_TOP
             dataset, fitted = carrying_on(dataset, fitted, history, reading)
             scored = ScoredDataset(dataset, Scoring.of(fitted, n_top))
             scored.find_repeats(run, outputs.have_types)
             if top is not None and scored.summary(run).n_rows:
                 scored = cut_below_top(scored, top, Decided(), run)
-            truth = Truth() if column is None else Truth(column.name, *measured(scored, column))
+            truth = measure(scored, labels)
             outcome = Outcome(scored, n_top, others, notes, None, checks, truth, top is not None)
             export(outcome, outputs, run)
     return enforced(Result(outcome, data))
