@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from oddrow.columns import cells, cldr
 from oddrow.columns.spellings import Spellings
 
 
@@ -11,10 +12,26 @@ from oddrow.columns.spellings import Spellings
 @pytest.mark.parametrize("n_rows", [0, 1, 20_000])
 def test_an_encoding_gives_back_the_text_and_its_counts(n_rows, n_values):
     drawn = np.random.default_rng(0).integers(n_values, size=n_rows).tolist()
-    cells = [{0: None, 1: ""}.get(number, f"cell {number}") for number in drawn]
-    found = Spellings(pl.Series(cells, dtype=pl.String))
-    assert found.distinct.gather(found.codes).to_list() == cells
-    assert dict(zip(found.distinct, found.counts, strict=True)) == Counter(cells)
-    assert len(found) == len(set(cells))
+    text = [{0: None, 1: ""}.get(number, f"cell {number}") for number in drawn]
+    found = Spellings(pl.Series(text, dtype=pl.String))
+    assert found.distinct.gather(found.codes).to_list() == text
+    assert dict(zip(found.distinct, found.counts, strict=True)) == Counter(text)
+    assert len(found) == len(set(text))
     lengths = found.each(lambda some: some.fill_null("").str.len_bytes().to_numpy())
-    assert lengths.tolist() == [len(cell or "") for cell in cells]
+    assert lengths.tolist() == [len(cell or "") for cell in text]
+
+
+def test_keys_are_those_of_a_regular_expression():
+    rng, signs = np.random.default_rng(0), [*"000.. 7aNA?-_\n\u00c9\uff17\u093e\u0667", "n/a"]
+    text = pl.Series(["".join(rng.choice(signs, rng.integers(6))) for _ in range(5000)])
+    keys = text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    keys = keys.str.replace(r"^0*(\d+?)(?:\.0*)?$|^(.*\w)\.$", "$1$2").replace(cells.GAP_WORDS, "")
+    assert cells.category_keys(text).to_list() == keys.to_list()
+    assert list(map(cells.category_key, text)) == keys.to_list()
+
+
+@pytest.mark.parametrize("name", ["sv_SE", "en_ZA", "id_ID", "pl_PL", "ro_RO", "en_KE", "bg_BG"])
+def test_the_currency_words_include_those_of_cldr(name):
+    signs = {one.lower().replace(".", "") for one in cldr._locale(name).currency_symbols.values()}
+    assert all(map(cldr.is_currency, filter(str.isalpha, signs)))
+    assert not cldr.is_currency("room")

@@ -1,6 +1,7 @@
 """What a cell's text means: a gap, a number or a category."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -18,6 +19,8 @@ GAP_WORDS = [GAP, "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"]
 # In a category column these may be real answers; among numbers and dates they cannot.
 BLANK_WORDS = [*GAP_WORDS, "none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", "."]
 
+_GAPS = frozenset(GAP_WORDS)
+_OF_WORDS = "L", "M", "Nd", "Nl", "Pc"  # Unicode's categories of the characters in words
 _TICKS_A_DAY, _MOST_DAYS = {"d": 1, "ms": 864 * 10**5, "us": 864 * 10**8}, 90_000_000
 _CURRENCY = (
     r"\p{Sc}|^(?:usd|eur|gbp|chf|us|r)\s?\p{Sc}|^(?:usd|eur|gbp|chf)\s|\s(?:usd|eur|gbp|chf)$"
@@ -47,39 +50,54 @@ def within_calendar(column: pl.Series) -> pl.Series:
     return column.to_physical().clip(-_MOST_DAYS * ticks, _MOST_DAYS * ticks).cast(column.dtype)
 
 
-def folded(text: pl.Series) -> pl.Series:
+def is_ascii(text: pl.Series) -> bool:
+    return text.str.len_bytes().equals(text.str.len_chars())
+
+
+def fold(cell: str) -> str:
     """Without the differences that people do not mean: outer spaces, letter case and width."""
-    return text.fill_null(GAP).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    return unicodedata.normalize("NFKC", cell).strip().lower()
+
+
+def folded(text: pl.Series) -> pl.Series:
+    """The same for many cells."""
+    cell = pl.first().fill_null(GAP)
+    cell = cell if is_ascii(text) else cell.str.normalize("NFKC")
+    return text.to_frame().select_seq(cell.str.strip_chars().str.to_lowercase()).to_series()
 
 
 def is_blank(column: pl.Series) -> pl.Series:
     return folded(as_text(column)).is_in(BLANK_WORDS)
 
 
-def category_keys(text: pl.Series) -> pl.Series:
-    """One spelling for each category. 007, 7 and 7.0 agree, since spreadsheets swap them."""
-    keys = folded(text).str.replace(r"^0*(\d+?)(?:\.0*)?$|^(.*\w)\.$", "$1$2")
-    return keys.replace(GAP_WORDS, GAP)
-
-
 def category_key(cell: str) -> str:
-    """The same for one cell, and at once for a plain word or number."""
-    if re.fullmatch(r"[A-Za-z1-9](?:[\w -]*\w)?", cell, re.ASCII) and cell.lower() not in GAP_WORDS:
-        return cell.lower()
-    return _unusual_key(cell)
+    """One spelling for each category. 007, 7 and 7.0 agree, since spreadsheets swap them."""
+    key = fold(cell)
+    whole, point, decimals = key.partition(".")
+    if whole.isdecimal() and not decimals.strip("0"):
+        return whole.lstrip("0") or "0"
+    if point and key[-1] == "." and len(key) > 1 and "\n" not in key:
+        key = key[:-1] if unicodedata.category(key[-2]).startswith(_OF_WORDS) else key
+    return GAP if key in _GAPS else key
 
 
-@lru_cache(4096)
-def _unusual_key(cell: str) -> str:
-    return str(category_keys(pl.Series([cell]))[0])
+def category_keys(text: pl.Series) -> pl.Series:
+    """Most cells need only be folded."""
+    keys, key = folded(text), pl.first()
+    has_more = key.str.starts_with("0") | key.str.ends_with(".") | key.is_in(GAP_WORDS)
+    has_more |= key.str.ends_with("0") & key.str.contains(".0", literal=True)
+    if len(rest := keys.to_frame().select_seq(has_more.arg_true()).to_series()):
+        keys.scatter(rest, [*map(category_key, text.gather(rest).fill_null(GAP).to_list())])
+    return keys
 
 
 def without_words(column: pl.Series, words: list[str]) -> pl.Series:
     """With a gap in place of each cell that is one of these words."""
     if not words or column.dtype.is_temporal():
         return column
-    text = as_text(column)
-    return text.set(category_keys(text).is_in(category_keys(pl.Series(words)).implode()), None)
+    text, keys = as_text(column), [*map(category_key, words)]
+    is_word = Spellings(text).each(lambda some: category_keys(some).is_in(keys).to_numpy())
+    return text.set(pl.Series(is_word), None)
 
 
 def by_spelling(text: pl.Series, read: Callable[[pl.Series], pl.Series]) -> Floats:
@@ -134,8 +152,8 @@ def parse_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Numbers as people write them, or null: 1,234.5, $12, 7 %, (300)."""
     bare = _undecorated(text)
     group, point = (r"\.", ",") if decimal_comma else (",", r"\.")
-    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d*"
-    fits = bare.str.contains(rf"^[+-]?(?:{whole})(?:{point}\d*)?(?:e[+-]?\d+)?$")
+    whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
+    fits = bare.str.contains(rf"^[+-]?(?:{whole})(?:{point}[0-9]*)?(?:e[+-]?[0-9]+)?$")
     plain = bare.str.replace_all(group, "").str.replace(point, ".")
     return plain.cast(pl.Float64, strict=False).set(~fits, None)
 
@@ -148,6 +166,6 @@ def read_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
 
 def _undecorated(text: pl.Series) -> pl.Series:
     # A space between digits marks thousands only before a group of three.
-    cells = folded(text).str.replace(r"\d\s+(?:\d{1,2}|\d{4,})(?:\D|$)", "x")
+    cells = folded(text).str.replace(r"[0-9]\s+(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9]|$)", "x")
     bare = cells.str.replace_all(_DECORATION, "").str.replace("\u2212", "-")
-    return bare.str.replace(r"(\d)\.$", "$1").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
+    return bare.str.replace(r"([0-9])\.$", "$1").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")

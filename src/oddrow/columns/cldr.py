@@ -5,8 +5,16 @@ Languages are loaded one by one, most widespread first, and only until one fits.
 
 import unicodedata
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
+
+# CLDR's signs that are short words. To look one up there would load every language.
+CURRENCY_WORDS = frozenset(
+    """afl ar b/ br bs bss cf cfp cfpf cg d da db din dkr dt e ecu esc f fb fbu fc fcfa fcfp fdj fg
+    ft g gs ikr k kg km kn kr ksh kz kč kčs l le lekë ls m mk mtn naf nfk nis nkr nu p q r rf rm rp
+    rs s s/ soʻm sr tsh um up ush vt zig zł ös δρχ ден дин зл км крб кч лв лсл р сом сўм тл тмт щд
+    أم جس رإ ریال ރ ብር 元""".split()  # noqa: RUF001, SIM905
+)
 
 _NEARLY_ALL = 0.97
 
@@ -31,18 +39,16 @@ def month_names(cells: Mapping[tuple[str, ...], int]) -> list[str]:
 
 
 def is_currency_code(word: str) -> bool:
-    from babel.numbers import list_currencies
+    if len(word) != 3:
+        return False
+    from babel.core import get_global
 
-    return word.upper() in list_currencies()
+    return word.upper() in get_global("all_currencies")
 
 
-@lru_cache(256)
 def is_currency(word: str) -> bool:
     """For a lower-case word without periods, such as sek, kr or rs."""
-    if is_currency_code(word):
-        return True
-    signs = (sign for name in _locales() for sign in _locale(name).currency_symbols.values())
-    return any(sign.lower().replace(".", "") == word for sign in signs)
+    return word in CURRENCY_WORDS or is_currency_code(word)
 
 
 def _month_meant(word: str, names: dict[str, int]) -> int | None:

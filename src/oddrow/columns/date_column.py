@@ -133,10 +133,10 @@ def _in_its_language(sample: pl.Series, n_read: int) -> dict[str, Any]:
     text = text.filter(text.str.contains(shaped) & text.str.contains(r"\pL{3}"))
     if 2 * len(text) < len(sample):
         return {}
-    found = Counter(tuple(dates.WORD.findall(cell)) for cell in text.to_list())
-    words = Counter(
-        word for some, count in found.items() for word in set(some) for _ in range(count)
-    )
+    found, words = Counter[tuple[str, ...]](), Counter[str]()
+    for cell, count in Counter(text.to_list()).items():
+        found[some := tuple(dates.WORD.findall(cell))] += count
+        words.update(dict.fromkeys(some, count))
     common = {word for word, count in words.items() if 50 * count >= len(text)}
     is_dated = n_read or 2 * text.str.contains(r"\d\D+\d").sum() > len(text)
     if not is_dated or len(words) > 60 or common <= dates.MONTH_NUMBERS.keys():

@@ -1,7 +1,6 @@
 """Dates and times of day, in their common spellings. A cell is read alone, given its format."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import lru_cache
@@ -11,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from oddrow.columns.cells import FEW, as_text, by_spelling, within_calendar
+from oddrow.columns.cells import FEW, as_text, by_spelling, fold, within_calendar
+from oddrow.columns.spellings import Spellings
 from oddrow.kernels.arrays import Floats
 
 DAY = 86_400.0
@@ -26,6 +26,7 @@ MONTHS = "January February March April May June July August September October No
 SERIALS = range(20_000, 70_000)  # Excel's numbers for the days of 1954 to 2091
 LEAP_YEAR = 2000
 YEARS_AHEAD = 5  # for which a model may be in use, and its dates not be odd for being later
+YEAR_FIRST = r"^[0-9]{4}[/-]"
 WORD = re.compile(r"[^\d\s./,:'()+-]+")
 
 _EXCEL_1970 = 25_569
@@ -41,7 +42,12 @@ _WHOLE_CLOCK = re.compile(rf"[\s,_t]*(?:at\s)?{_CLOCK}")
 CLOCK_AFTER_DAY = rf"(?i)(?:[\s,_]+(?:at\s)?|t){_CLOCK}"
 _FRACTION = r"(:[0-9]{2}:[0-9]{2})[.,]([0-9]{1,6})[0-9]*"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z| ?[+-]\d\d(?::?\d\d)?| UTC)?")
-_FILLER = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|[年月日,]"
+_SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
+_PACKED = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})(?:\.0)?")
+_PART = re.compile(r"[0-9]+|[^0-9\s./-]+")
+_FILLER = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|[年月日,]"
+)
 MONTH_NUMBERS = {
     name[:length]: number
     for number, name in enumerate(MONTHS.lower().split(), 1)
@@ -65,11 +71,18 @@ def month_numbers(words: Sequence[str]) -> dict[str, int]:
 
 def fitting_formats(text: pl.Series, language: Language = ENGLISH) -> tuple[list[str], int]:
     """The format that reads the most cells, or both orders if they tie, and how many it reads."""
+    spellings = Spellings(text)
+    text = spellings.distinct
     if not text.str.contains(r"\d[\s./:年-]|\d{5}|\d\pL{3}\d|\pL{3}\W+\d").any():
         return [], 0
-    seconds = {spec: read_seconds(text, spec, language) for spec in (DAY_FIRST, MONTH_FIRST)}
-    seconds[TIME_ONLY] = read_seconds(text.filter(text.str.contains(r"^\s*\d\d?[:.]")), TIME_ONLY)
-    counts = {spec: int(np.isfinite(values).sum()) for spec, values in seconds.items()}
+    seconds = {DAY_FIRST: read_seconds(text, DAY_FIRST, language)}
+    seconds |= {MONTH_FIRST: seconds[DAY_FIRST].copy(), TIME_ONLY: np.full(len(text), nan)}
+    # The order matters only to three numbers, of which the first is no year.
+    is_open = text.str.contains(r"\d\D+\d+\D+\d") & ~text.str.contains(YEAR_FIRST)
+    for spec, may_fit in (MONTH_FIRST, is_open), (TIME_ONLY, text.str.contains(r"^\s*\d\d?[:.]")):
+        if len(rows := may_fit.arg_true().to_numpy()):
+            seconds[spec][rows] = read_seconds(text[rows], spec, language)
+    counts = {spec: int(spellings.counts @ np.isfinite(some)) for spec, some in seconds.items()}
     most = max(counts.values())
     if counts[TIME_ONLY] == most:
         return [TIME_ONLY] if most else [], most
@@ -158,7 +171,7 @@ def _seconds(cell: str, order: str | None, language: Language) -> float:
 
 @lru_cache(_REMEMBERED)
 def _clock(text: str) -> float:
-    found = _WHOLE_CLOCK.fullmatch(_folded(text))
+    found = _WHOLE_CLOCK.fullmatch(fold(text))
     if not found or int(found[1]) > 24:
         return nan
     hour = int(found[1]) % 12 + 12 * (found[6] == "p") if found[6] else int(found[1])
@@ -167,13 +180,13 @@ def _clock(text: str) -> float:
 
 @lru_cache(_REMEMBERED)
 def _day(text: str, order: str | None, language: Language) -> float:
-    text = _in_english(_folded(text), language.words)
-    if re.fullmatch(r"[0-9]{5}(?:[.,][0-9]+)?", text):
+    text = _in_english(fold(text), language.words)
+    if _SERIAL.fullmatch(text):
         days = float(text.replace(",", "."))
         return float(round((days - _EXCEL_1970) * DAY)) if int(days) in SERIALS else nan
-    if packed := re.fullmatch(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})(?:\.0)?", text):
+    if packed := _PACKED.fullmatch(text):
         return _midnight(*packed.groups())
-    parts = re.findall(r"[0-9]+|[^0-9\s./-]+", re.sub(_FILLER, " ", text))
+    parts = _PART.findall(_FILLER.sub(" ", text))
     if language.year and len(parts) == 2 and MONTH_NUMBERS.keys() & parts:
         parts.append(str(language.year))
     if len(parts) != 3:
@@ -189,7 +202,9 @@ def _day(text: str, order: str | None, language: Language) -> float:
 
 
 def _in_english(text: str, words: tuple[str, ...]) -> str:
-    months = month_numbers(words) if words else {}
+    if not words:
+        return text
+    months = month_numbers(words)
     # The last, since a weekday may be spelt like a month: mar, 3 jun.
     if not (named := [word for word in WORD.findall(text) if word in months]):
         return text
@@ -206,7 +221,3 @@ def _midnight(year: str, month: str, day: str) -> float:
     except (ValueError, OverflowError):
         return nan
     return (named - date(1970, 1, 1)).days * DAY if named.year >= 1000 else nan
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().lower()

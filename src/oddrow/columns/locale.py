@@ -13,9 +13,11 @@ from oddrow.kernels.arrays import sample_rows
 
 SWAPPABLE = "dates whose day and month could be swapped; give --dates dmy or --dates mdy"
 DAY_AND_MONTH = r"^(\s*)([0-9]{1,2})([./-])([0-9]{1,2})([./-](?:[0-9]{2}){1,2}(?:[^0-9]|$))"
+SAMPLE = 2000
 
-_SAMPLE = 2000
 _ENOUGH_TO_BE_SURE = 10
+_BY_SIZE = r"[1-9][0-9]{0,2}\.[0-9]{3}", "[1-9][0-9]{2}", "[1-9][0-9]{3,}"  # 1.234, 987, 1234
+_ONE_ORDER = [dates.DAY_FIRST], [dates.MONTH_FIRST]
 _HUNDREDS = r"^\s*-?\d{3}\s*$"
 
 
@@ -34,13 +36,14 @@ class Locale:
         self.options = options or ReadOptions()
         self._text, self._later = _text_of(frame), later
         self._names = set(self._text.columns)
-        self._sample = self._text[sample_rows(self._text.height, _SAMPLE)]
-        self._commas, self._grouped = _decimal_commas(self._sample)
+        self.rows = self._text[sample_rows(self._text.height, SAMPLE)]  # a sample of its text
+        self._commas, self._grouped = _decimal_commas(self.rows)
+        self._fitting: dict[str, list[str]] = {}
         self._lead = sum(1 if comma else -1 for comma in self._commas.values())
 
     def sample(self, name: str) -> pl.Series:
         """Some of a text column's cells that are not blank."""
-        text = self._sample.get_column(name) if name in self._names else pl.Series(dtype=pl.String)
+        text = self.rows.get_column(name) if name in self._names else pl.Series(dtype=pl.String)
         return text.filter(~cells.is_blank(text))
 
     def gap_words(self, known: list[str]) -> list[str]:
@@ -83,11 +86,21 @@ class Locale:
         if self.options.dates and fitting != [dates.TIME_ONLY]:
             return dates.ORDERS[self.options.dates]
         if fitting is None or len(fitting) > 1:
-            text = self._text[name] if name in self._names else pl.Series(dtype=pl.String)
-            if text.str.contains(r"\d\d?[\s./-]+\d\d?[\s./-]+\d\d(?:\d\d)?").any():
-                fitting = dates.fitting_formats(text)[0] or fitting
+            if name not in self._fitting:
+                self._fitting[name] = self._fitting_formats(name)
+            fitting = self._fitting[name] or fitting
         fitting = fitting or [dates.ISO]
         return self._usual_order if len(fitting) > 1 else fitting[0]
+
+    def _fitting_formats(self, name: str) -> list[str]:
+        """The whole column is read only if it may give an order, and its sample does not."""
+        for text in (self.rows[name], self._text[name]) if name in self._names else ():
+            undecided = text.filter(~text.str.contains(dates.YEAR_FIRST))
+            if undecided.str.contains(r"\d\d?[\s./-]+\d\d?[\s./-]+\d\d").any():
+                fitting = dates.fitting_formats(text)[0]
+                if len(text) == self._text.height or fitting in _ONE_ORDER:
+                    return fitting
+        return []
 
     @cached_property
     def _usual_order(self) -> str | None:
@@ -118,23 +131,24 @@ def _decimal_commas(text: pl.DataFrame) -> tuple[dict[str, bool], bool]:
     """
     if text.is_empty():
         return {}, False
-    places = np.repeat(np.arange(text.width), text.height)
-    stacked = pl.DataFrame({"place": places, "cell": pl.concat(text.get_columns())})
+    stack = pl.concat(text.get_columns())
+    n_marked = stack.str.contains("[.,]").fill_null(False).to_numpy().reshape(text.width, -1).sum(1)
+    if not len(places := np.flatnonzero(n_marked)):
+        return {}, False
+    stack = pl.concat([text.to_series(place) for place in places.tolist()])
+    if not cells.is_ascii(stack):  # patterns with all of Unicode's letters are slow to compile
+        stack = stack.str.replace_all(r"[\pL--a-zA-Z]", "a").str.replace_all(r"[\w--[:word:]]", "_")
 
-    def count(number: str) -> pl.Expr:
-        around = r"[^\w.,]*(?:\pL{1,3}[^\w.,]+|\pL{2,3}\.\s*)?", r"[^\w.,]*(?:\pL[\pL/]{0,7}\.?)?"
-        return pl.col("cell").str.contains(f"^{around[0]}(?:{number}){around[1]}$").sum()
+    def count(number: str) -> list[int]:
+        sign = "[^[:word:].,]"
+        before = rf"{sign}*(?:[a-zA-Z]{{1,3}}{sign}+|[a-zA-Z]{{2,3}}\.\s*)?"
+        fits = stack.str.contains(rf"^{before}(?:{number}){sign}*(?:[a-zA-Z][a-zA-Z/]{{0,7}}\.?)?$")
+        return list(fits.fill_null(False).to_numpy().reshape(len(places), -1).sum(1).tolist())
 
-    counts = stacked.group_by("place").agg(
-        commas=count(_only_with(",", r"\.")),
-        points=count(_only_with(r"\.", ",")),
-        grouped=count(r"[1-9][0-9]{0,2}\.[0-9]{3}"),
-        hundreds=count(r"[1-9][0-9]{2}"),
-        thousands=count(r"[1-9][0-9]{3,}"),
-        marked=pl.col("cell").str.contains(r"[.,]").sum(),
-    )
+    numbers = _only_with(",", r"\."), _only_with(r"\.", ","), *_BY_SIZE
+    counts = zip(places, n_marked[places], *map(count, numbers), strict=True)
     found, is_grouped, names = {}, False, text.columns
-    for place, commas, points, grouped, hundreds, thousands, marked in counts.iter_rows():
+    for place, marked, commas, points, grouped, hundreds, thousands in counts:
         if commas != points and 50 * max(commas, points) >= marked:
             found[names[place]] = commas > points
         # A few like 987 may be grams among kilograms, and then some are like 1234.

@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import polars as pl
 
@@ -21,20 +21,27 @@ class _Entry:
     parsed: Any = None
 
 
-_frames: dict[int, tuple[dict[Hashable, _Entry], Any]] = {}
+class _Memo(NamedTuple):
+    entries: dict[Hashable, _Entry]
+    is_private: bool
+    frame: Any  # a weak reference, which ends the memo with the frame
 
 
-def remember(frame: pl.DataFrame) -> None:
-    """Keep what is parsed from this frame, until the frame's end."""
-    if frame.height >= _FEWEST_ROWS and (key := id(frame)) not in _frames:
-        _frames[key] = {}, weakref.ref(frame, lambda _: _frames.pop(key, None))
+_frames: dict[int, _Memo] = {}
+
+
+def remember(table: object, is_private: bool = False) -> None:
+    """Keep what is parsed from a frame, until its end. No user can change a private one."""
+    is_worth_it = isinstance(table, pl.DataFrame) and table.height >= _FEWEST_ROWS
+    if is_worth_it and (key := id(table)) not in _frames:
+        _frames[key] = _Memo({}, is_private, weakref.ref(table, lambda _: _frames.pop(key, None)))
 
 
 @contextmanager
 def remembering(frame: pl.DataFrame) -> Iterator[None]:
     """For a while, unless the frame is remembered already."""
     is_new = id(frame) not in _frames
-    remember(frame)
+    remember(frame, is_private=True)
     try:
         yield
     finally:
@@ -49,9 +56,10 @@ def parsed(
     column = frame.get_column(name)
     if (kept := _frames.get(id(frame))) is None or column.dtype.is_numeric():
         return parse(column)
-    entry = kept[0].setdefault((name, how), _Entry())
+    entry = kept.entries.setdefault((name, how), _Entry())
     with entry.lock:
-        # A frame can be changed in place.
-        if entry.column is None or not entry.column.equals(column, check_dtypes=True):
+        if entry.column is None or not (
+            kept.is_private or entry.column.equals(column, check_dtypes=True)
+        ):
             entry.parsed, entry.column = parse(column), column.clone()
         return cast(Parsed, entry.parsed)

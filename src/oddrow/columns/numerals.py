@@ -9,8 +9,10 @@ import polars as pl
 from oddrow.columns import cells, cldr, memo
 from oddrow.kernels.arrays import Floats
 
-# A cell that could be a number with something around it; not a code such as P2936.
-NUMERAL = re.compile(r"^(?![A-Za-z]+[-_]?\d+$)\D*\d[\d.,\s'\u2019]*(?:[eE][+-]?\d+)?\D*[23]?$")
+# A cell that could be a number with something around it; not a code such as P2936 or Level 3.
+NUMERAL = re.compile(
+    r"^(?![A-Za-z]+[-_]?\d+$|[A-Za-z]{5}[\w -]*$)\D*\d[\d.,\s'\u2019]*(?:[eE][+-]?\d+)?\D*[23]?$"
+)
 
 # In an affix, # is the number's place. Each pair is a debit and a credit, or a fall and a rise.
 _MARKS = [("#dr", "#cr"), ("#db", "#cr"), ("#debit", "#credit"), ("▼#", "▲#"), ("▽#", "△#")]

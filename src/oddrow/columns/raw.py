@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -12,13 +13,12 @@ import polars as pl
 
 from oddrow.columns import cells
 from oddrow.columns.fields import Field
-from oddrow.columns.locale import Locale
+from oddrow.columns.locale import SAMPLE, Locale
 from oddrow.columns.numerals import NUMERAL, Notation, find_notation, usual_notation
 from oddrow.columns.shapes import Shape
+from oddrow.columns.spellings import Spellings
 from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.messages import counted
-
-SAMPLE = 2000
 
 _LARGEST_WHOLE = 1e40  # every huge float is whole
 _GLANCE = 48
@@ -31,6 +31,17 @@ class Reading(NamedTuple):
     fields: tuple[Field, ...] = ()
     note: str = ""  # of a guess that the user should check
     typical_day: float | None = None  # of a column of dates
+
+
+class Levels(NamedTuple):
+    """A column's values, commonest first."""
+
+    rows: dict[str, int]  # by key
+    spellings: list[str]  # the usual one of each
+
+    @property
+    def filled(self) -> dict[str, int]:
+        return {key: count for key, count in self.rows.items() if key != cells.GAP}
 
 
 @dataclass
@@ -76,7 +87,7 @@ class RawColumn:
         filled = self._sample.filter(~cells.is_blank(self._sample))
         if self.gap_words or filled.is_empty():  # the few others decide, wherever
             text = cells.as_text(self.series)
-            spellings = text.unique()
+            spellings = self.spellings.distinct
             blank = spellings.filter(cells.is_blank(cells.without_words(spellings, self.gap_words)))
             filled = _sampled(text.filter(~text.is_in(blank.implode())))
         return filled
@@ -119,6 +130,8 @@ class RawColumn:
 
     @cached_property
     def _sample(self) -> pl.Series:
+        if self.dtype == pl.String and not self.series.has_nulls():
+            return self.locale.rows.get_column(self.name)
         return cells.as_text(_sampled(self.series))
 
     @cached_property
@@ -148,25 +161,31 @@ class RawColumn:
         return bool(is_whole and max(numbers.max(), -numbers.min()) < _LARGEST_WHOLE)
 
     @cached_property
-    def levels(self) -> pl.DataFrame:
-        """Each value's `key`, `rows` and usual `text`, commonest first."""
-        text = cells.as_text(self.series).fill_null(cells.GAP).alias("text")
-        spelt = text.value_counts(name="rows").sort(["rows", "text"], descending=[True, False])
-        keys = cells.category_keys(cells.without_words(spelt["text"], self.gap_words))
-        return (
-            spelt.group_by(key=keys, maintain_order=True)
-            .agg(pl.col("rows").sum(), pl.col("text").first().str.strip_chars())
-            .sort(["rows", "key"], descending=[True, False])
-        )
+    def spellings(self) -> Spellings:
+        return cells.spellings(self.frame, self.name)
 
     @cached_property
-    def filled_levels(self) -> pl.DataFrame:
-        return self.levels.filter(pl.col("key") != cells.GAP)
+    def levels(self) -> Levels:
+        texts, counts = self.spellings.distinct.to_list(), self.spellings.counts.tolist()
+        spelt = Counter(dict(zip(texts, counts, strict=True)))
+        spelt[cells.GAP] += spelt.pop(None, 0)
+        gaps = set(map(cells.category_key, self.gap_words))
+        rows, usual = dict[str, int](), dict[str, str]()
+        for text in filter(spelt.get, _commonest_first(spelt)):
+            key = cells.GAP if (key := cells.category_key(text)) in gaps else key
+            rows[key] = rows.get(key, 0) + spelt[text]
+            usual.setdefault(key, text)
+        keys = _commonest_first(rows)
+        return Levels({key: rows[key] for key in keys}, [usual[key].strip() for key in keys])
+
+
+def _commonest_first(counts: dict[str, int]) -> list[str]:
+    return sorted(sorted(counts), key=counts.__getitem__, reverse=True)
 
 
 def _sampled(text: pl.Series, size: int = SAMPLE) -> pl.Series:
-    filled = text.drop_nulls()
-    return filled if len(filled) <= size else filled.gather(sample_rows(len(filled), size))
+    filled = text.drop_nulls() if text.has_nulls() else text
+    return filled if len(filled) <= size else filled[sample_rows(len(filled), size)]
 
 
 def described(*details: str, gaps: int = 0, strays: int = 0) -> str:

@@ -46,7 +46,8 @@ class Spellings:
             return self.text
         rows = np.empty(len(self), np.uint32)
         rows[self.codes] = np.arange(len(self.text), dtype=np.uint32)
-        return self.text.gather(rows)
+        is_many = 16 * len(self) > len(self.text)  # and then slow to gather from many chunks
+        return (self.text.rechunk() if is_many else self.text).gather(rows)
 
     @cached_property
     def counts(self) -> Ints:

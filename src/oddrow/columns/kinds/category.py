@@ -45,15 +45,13 @@ class Category(CategoryField):
         return self.keys.index(cells.GAP) if cells.GAP in self.keys else None
 
     def read(self, frame: pl.DataFrame) -> Ints:
-        text = cells.as_text(frame.get_column(self.name))
-        if len(text) <= cells.FEW:
+        def read_all(text: pl.Series) -> Ints:
             keys = [cells.category_key(cell or cells.GAP) for cell in text.to_list()]
             return np.array(self._codes(keys), np.int64)
 
-        def read_all(spellings: pl.Series) -> pl.Series:
-            return pl.Series(self._codes(cells.category_keys(spellings).to_list()))
-
-        return cells.by_spelling(text.fill_null(cells.GAP), read_all).astype(np.int64)
+        if frame.height <= cells.FEW:
+            return read_all(cells.as_text(frame.get_column(self.name)))
+        return cells.spellings(frame, self.name).each(read_all)
 
     def read_one(self, record: "Record") -> int | None:
         cell = record.cells[self.name]
@@ -79,19 +77,17 @@ class Category(CategoryField):
     @cached_property
     def _by_key(self) -> dict[str, int]:
         # A model file may hold keys with a final period, which keys now lose.
-        keys = cells.category_keys(pl.Series(self.keys, dtype=pl.String)).to_list()
+        keys = list(map(cells.category_key, self.keys))
         codes = {key: code for code, key in reversed(list(enumerate(keys)))}
         gap = codes.get(cells.GAP, len(keys))
         return codes | dict.fromkeys(map(cells.category_key, self.gap_words), gap)
 
 
 def recognise(raw: RawColumn) -> Reading:
-    filled = raw.filled_levels
-    if filled.is_empty():
+    if not (filled := raw.levels.filled):
         return Reading("empty")
-    keys, spellings = raw.levels["key"].to_list(), raw.levels["text"].to_list()
-    fields = (Category(raw.name, keys, spellings, raw.gap_words),)
-    gaps = len(raw.series) - int(filled["rows"].sum())
-    if filled.height <= 2 and any(set(filled["key"]) <= pair for pair in _BOOLEANS):
+    fields = (Category(raw.name, [*raw.levels.rows], raw.levels.spellings, raw.gap_words),)
+    gaps = raw.levels.rows.get(cells.GAP, 0)
+    if any(filled.keys() <= pair for pair in _BOOLEANS):
         return Reading("boolean", described(gaps=gaps), fields)
-    return Reading("category", described(counted(filled.height, "value"), gaps=gaps), fields)
+    return Reading("category", described(counted(len(filled), "value"), gaps=gaps), fields)

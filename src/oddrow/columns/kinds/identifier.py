@@ -7,8 +7,10 @@ import polars as pl
 
 from oddrow.columns import cells, hints
 from oddrow.columns.kinds import category
-from oddrow.columns.raw import SAMPLE, RawColumn, Reading
+from oddrow.columns.locale import SAMPLE
+from oddrow.columns.raw import RawColumn, Reading
 from oddrow.columns.shapes import Shape
+from oddrow.columns.spellings import Spellings
 
 _LONG_TEXT = 80
 _UNIQUE, _UNIQUE_SHARE = "different in nearly every row", 0.9
@@ -117,18 +119,22 @@ def _share(raw: RawColumn, pattern: str) -> float:
 
 
 def _unique_text(raw: RawColumn) -> Reading | None:
-    if _is_long_free_text(cells.as_text(raw.series)):
+    if _is_long_free_text(text := cells.as_text(raw.series)):
         return Reading("text", _UNIQUE)
-    filled = raw.filled_levels
-    if filled.height <= max(2, _UNIQUE_SHARE * int(filled["rows"].sum())):
+    if 2 * len(raw.spellings) <= len(text):  # and so can be listed, as a category will be
+        filled = raw.levels.filled
+        if len(filled) <= _UNIQUE_SHARE * sum(filled.values()):
+            return None
+    keys = cells.category_keys(cells.without_words(text, raw.gap_words))
+    keys = keys.filter(keys != cells.GAP)
+    if (n_keys := len(Spellings(keys))) <= max(2, _UNIQUE_SHARE * len(keys)):
         return None
-    has_words = 2 * filled["text"].str.contains(r"\s").sum() > filled.height
+    has_words = 2 * len(Spellings(keys.filter(keys.str.contains(r"\s")))) > n_keys
     return Reading("text" if has_words else "id", _UNIQUE)
 
 
 def _is_long_free_text(text: pl.Series) -> bool:
     """Told without folding each cell's spelling, which would take longer than the scan."""
     lengths = text.str.len_bytes()
-    long = text.filter(lengths > _LONG_TEXT)
-    most = _UNIQUE_SHARE * int((lengths > 0).sum())
-    return len(long) > max(SAMPLE, most) and long.hash().n_unique() > most
+    is_long, most = lengths > _LONG_TEXT, _UNIQUE_SHARE * int((lengths > 0).sum())
+    return is_long.sum() > max(SAMPLE, most) and len(Spellings(text.filter(is_long))) > most

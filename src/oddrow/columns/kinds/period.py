@@ -158,13 +158,13 @@ def labelled_period(raw: RawColumn) -> Reading | None:
     names = dates.month_numbers(months)
     if not any(periods.position(label, names) for label, _ in counts.most_common(2)):
         return None
-    reading, rows = category.recognise(raw), raw.levels["rows"].to_numpy()
+    reading, rows = category.recognise(raw), np.array([*raw.levels.rows.values()])
     places = {
         code: place
-        for code, key in enumerate(raw.levels["key"])
+        for code, key in enumerate(raw.levels.rows)
         if (place := periods.position(key, names))
     }
-    if rows[list(places)].sum() < _NEARLY_ALL * int(raw.filled_levels["rows"].sum()):
+    if rows[list(places)].sum() < _NEARLY_ALL * sum(raw.levels.filled.values()):
         return None
     usual_rows = np.median(np.repeat(rows, rows))
     common = sorted(place for code, place in places.items() if 4 * rows[code] >= usual_rows)

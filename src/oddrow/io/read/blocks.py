@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import IO
 
+import numpy as np
+
 from oddrow.io.read.source import LARGEST_ROW, MB, Source, batch_rows
 from oddrow.messages import InputError, note
 
 _DETECTED_BYTES = 1 << 16
 _BLOCK_BYTES = 32 * MB
+_PIECE_BYTES = 1 << 18  # which stay in the processor's cache
 _TAIL_BYTES = 1 << 14  # the last block is at least this long, so that it holds any footer whole
 
 
@@ -52,19 +55,27 @@ class Text:
         self, separator: str | None, width: int = 1, most_bytes: int | None = None
     ) -> Blocks:
         """As the file spells them. With a separator, a quoted cell may span lines."""
+        for block, buffer in self.cuts(separator, width, most_bytes):
+            yield block, bytes(memoryview(buffer)[: block.stop - block.start])
+
+    def cuts(
+        self, separator: str | None, width: int, most_bytes: int | None = None
+    ) -> Iterator[tuple[Block, bytearray]]:
+        """Each block is at the start of one buffer, since fresh memory costs more than reading."""
         most_bytes, most_lines = most_bytes or _BLOCK_BYTES, batch_rows(width)
         block = Block(0, 0, 1, "utf-8" if self._is_wide else self.encoding, False)
-        pending, reach = b"", most_bytes
+        pending, size, reach = bytearray(), 0, most_bytes
         with self.source.open() as raw:
             file = self._narrowed(raw)
             while not block.is_last:
-                while (lacking := reach + _TAIL_BYTES - len(pending)) > 0:
-                    if not (more := self._read(file, lacking)):
+                while (lacking := reach + _TAIL_BYTES - size) > 0:
+                    if not (more := self._read(file, min(lacking, _PIECE_BYTES))):
                         break
-                    pending += more
-                self.source.check_unpacked(block.start + len(pending))
-                is_last = len(pending) < reach + _TAIL_BYTES
-                end = len(pending) if is_last else last_record_end(pending, reach, separator)
+                    pending[size : size + len(more)] = more
+                    size += len(more)
+                self.source.check_unpacked(block.start + size)
+                is_last = size < reach + _TAIL_BYTES
+                end = size if is_last else last_record_end(pending, reach, separator)
                 if not end:
                     reach = self._further(reach, block.line)
                     most_lines *= 2  # the record may be one cell of many lines
@@ -74,10 +85,10 @@ class Text:
                 if lines > most_lines and fitting < reach:
                     reach = fitting
                     continue
-                data, pending = pending[:end], pending[end:]
-                encoding = block.encoding or _detected(data, self.source)
+                encoding = block.encoding or _detected(pending, self.source, end)
                 block = Block(block.start, block.start + end, block.line, encoding, is_last)
-                yield block, data
+                yield block, pending
+                pending[: size - end], size = pending[end:size], size - end
                 block = replace(block, start=block.stop, line=block.line + lines)
                 reach, most_lines = min(most_bytes, fitting), batch_rows(width)
 
@@ -116,7 +127,11 @@ class Text:
                 raise self._misspelt(f", line {line},", block.encoding) from error
             data = data if block.encoding == "utf-8" else text.encode()
             data = data if block.start else data.removeprefix(codecs.BOM_UTF8)
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        if b"\r" not in data:
+            return data
+        if count_bytes(data, b"\r") == _count_pairs(data, len(data)):
+            return data.replace(b"\r", b"")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
     def _note_guess(self, encoding: str) -> None:
         if self.is_guess and not encoding.startswith("utf"):
@@ -146,12 +161,13 @@ class Text:
         return min(2 * reach, LARGEST_ROW)
 
 
-def _detected(data: bytes, source: Source) -> str | None:
+def _detected(data: bytes | bytearray, source: Source, end: int | None = None) -> str | None:
     """Judged from the first line that is not ASCII, wherever in the file that comes."""
-    if data.isascii() and b"\0" not in data:
+    if np.frombuffer(data, np.int8)[:end].min(initial=1) > 0:  # ASCII, with no NUL
         return None
     import chardet
 
+    data = bytes(data[:end])
     first = re.search(rb"[^\x01-\x7f]", data)
     start = data.rfind(b"\n", 0, first.start() if first else 0) + 1
     sample = data[start : start + _DETECTED_BYTES]
@@ -170,14 +186,27 @@ def _not_text(source: Source) -> InputError:
     )
 
 
-def _count_lines(data: bytes, end: int) -> int:
-    feeds = data.count(b"\n", 0, end)
+def count_bytes(data: bytes | bytearray, sign: bytes, end: int | None = None) -> int:
+    """Several times sooner than by `bytes.count`, and beside other threads."""
+    view = np.frombuffer(data, np.uint8)[:end]
+    pieces = (view[start : start + _PIECE_BYTES] for start in range(0, len(view), _PIECE_BYTES))
+    return sum(int(np.count_nonzero(piece == ord(sign))) for piece in pieces)
+
+
+def _count_lines(data: bytes | bytearray, end: int) -> int:
+    feeds = count_bytes(data, b"\n", end)
     if data.find(b"\r", 0, end) < 0:
         return feeds
-    return feeds + data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end)
+    return feeds + count_bytes(data, b"\r", end) - _count_pairs(data, end)
 
 
-def last_record_end(data: bytes, reach: int, separator: str | None) -> int:
+def _count_pairs(data: bytes | bytearray, end: int) -> int:
+    """Of a carriage return and a line feed, at even places and at odd."""
+    views = (np.frombuffer(data, "<u2", (end - start) // 2, start) for start in (0, 1))
+    return sum(int(np.count_nonzero(view == 0x0A0D)) for view in views)
+
+
+def last_record_end(data: bytes | bytearray, reach: int, separator: str | None) -> int:
     """Just after the last line end before `reach` that is outside quotes; 0 if there is none."""
     while end := max(data.rfind(b"\n", 0, reach), data.rfind(b"\r", 0, reach)) + 1:
         opening = None if separator is None else _open_quote(data, end, separator)
@@ -187,7 +216,7 @@ def last_record_end(data: bytes, reach: int, separator: str | None) -> int:
     return 0
 
 
-def _open_quote(data: bytes, end: int, separator: str) -> int | None:
+def _open_quote(data: bytes | bytearray, end: int, separator: str) -> int | None:
     """Where the quoted cell starts that is still open at `end`.
 
     Only a run of an odd number of quotes matters. At the start of a cell it opens or closes one.

@@ -41,8 +41,15 @@ class Grids:
     log: Log | None = None
 
     def blocks(self, most_bytes: int | None = None) -> Blocks:
-        is_quoted = self.log is None
-        return self.text.blocks(self.separator if is_quoted else None, self.width, most_bytes)
+        return self.text.blocks(self._quoted_by, self.width, most_bytes)
+
+    def bounds(self) -> list[Block]:
+        return [block for block, _ in self.text.cuts(self._quoted_by, self.width)]
+
+    @property
+    def _quoted_by(self) -> str | None:
+        """The separator, if cells may be in quotes."""
+        return self.separator if self.log is None else None
 
     def of(self, block: Block, spelt: bytes) -> grid.Grid:
         source, line = self.text.source, max(block.line, self.first_line)
@@ -135,7 +142,7 @@ def cut_delimited(text: Text, start: bytes, options: ReadOptions) -> list[Partit
     whole = replace(whole, types=(pl.String(),) * len(columns))
     width = whole.grids.width
     row_bytes = width + pl.concat(seen.get_columns()).str.len_bytes().sum() / seen.height
-    blocks = [block for block, _ in whole.grids.blocks()] if text.can_seek else []
+    blocks = whole.grids.bounds() if text.can_seek else []
     if not blocks:
         return [replace(whole, n_cells=int(text.source.unpacked_size() * width / row_bytes))]
     lines = [after.line - block.line for block, after in pairwise(blocks)]

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.options import SPACES, WIDE_SPACES
-from oddrow.io.read.blocks import last_record_end
+from oddrow.io.read.blocks import count_bytes, last_record_end
 from oddrow.io.read.source import LARGEST_ROW, Source
 from oddrow.kernels.arrays import Ints
 from oddrow.messages import InputError, counted
@@ -105,7 +105,7 @@ def read_grid(data: bytes, separator: str, width: int, line: int, source: Source
 
 
 def _count_lines(data: bytes) -> int:
-    return data.count(b"\n") + (data[-1:] not in b"\n")
+    return count_bytes(data, b"\n") + (data[-1:] not in b"\n")
 
 
 def _lines(cells: pl.DataFrame, data: bytes, first: int) -> Ints:
@@ -127,24 +127,38 @@ def _schema(width: int) -> dict[str, type[pl.String]]:
 
 def _read_quickly(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
     """None unless every line has `width` cells."""
-    # Polars would take text that starts like a zlib stream for one, and drop a byte order mark.
-    top = separator.encode() * (width - 1) + b"-\n"
+    top = (
+        b""
+        if _starts_plainly(data, separator, width)
+        else separator.encode() * (width - 1) + b"-\n"
+    )
     with suppress(pl.exceptions.PolarsError):
         cells = pl.read_csv(
             top + data,
             has_header=False,
             schema=_schema(width),
             separator=separator,
-            null_values="",
-        )[1:]
+            null_values="" if b'"' in data else None,
+        )[1 if top else 0 :]
         if not cells[:, -1].has_nulls():  # which is how Polars pads a short line
             return cells
-        marks = data.count(separator.encode())
+        marks = count_bytes(data, separator.encode())
         if b'"' in data:
             marks -= sum(int(c.str.count_matches(separator, literal=True).sum()) for c in cells)
         if marks == cells.height * (width - 1):
             return cells
     return None
+
+
+def _starts_plainly(data: bytes, separator: str, width: int) -> bool:
+    """Else the data is copied under a line of our own.
+
+    Polars counts the columns in the first line, drops a byte order mark, and takes text that
+    starts like a packed stream for one.
+    """
+    line = data[: data.find(b"\n") + 1]
+    is_whole = line.count(separator.encode()) == width - 1 and b'"' not in line
+    return is_whole and line[:1].isalnum() and line[:1] != b"x"
 
 
 def refuse_ragged(shapes: Iterable[Shape], least: int, most: int, source: Source) -> None:

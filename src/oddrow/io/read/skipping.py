@@ -68,11 +68,13 @@ def _has_content(column: pl.Series) -> bool:
 
 
 def _rows_like(grid: pl.DataFrame, cells: Sequence[str]) -> Ints:
-    rows = None
-    for column, cell in zip(grid, cells, strict=False):
-        text = column if rows is None else column.gather(rows)
-        same = (text.str.strip_chars(FILLER) == cell).fill_null(not cell)
-        rows = same.arg_true() if rows is None else rows.filter(same)
-        if rows.is_empty():
+    rows = np.empty(0, np.int64)
+    for place, (column, cell) in enumerate(zip(grid, cells, strict=False)):
+        if not place:  # comparing is many times quicker than stripping
+            may_be = (column < "-") | column.str.starts_with(";") | (column >= "\xa0")
+            may_be |= column.str.starts_with(cell) if cell else column.is_null()
+            rows = may_be.arg_true().cast(pl.Int64).to_numpy()
+        if not len(rows):
             break
-    return np.empty(0, np.int64) if rows is None else rows.cast(pl.Int64).to_numpy()
+        rows = rows[(column[rows].str.strip_chars(FILLER) == cell).fill_null(not cell).to_numpy()]
+    return rows
