@@ -49,6 +49,10 @@ class High(Rule):
     def safe_range(self) -> tuple[float, float]:
         return -math.inf, float(self.steps[0]) / self.unit
 
+    @property
+    def is_unbroken(self) -> bool:
+        return False  # lesser highs are not counted
+
     def check(self, batch: Batch) -> Breaches:
         logs = batch.values(self.column) * self.unit
         rows = np.flatnonzero(logs > self.steps[0])

@@ -1,10 +1,11 @@
 """Some rows of a table, as rules see them: by column name, each read at most once."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import cached_property, wraps
 from types import UnionType
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,8 @@ from oddrow.columns.kinds.number import Number
 from oddrow.columns.plan import Cells, Plan
 from oddrow.features.scales import known_numbers
 from oddrow.kernels.arrays import LARGEST, Bools, Floats, Ints
+
+Kept = TypeVar("Kept")
 
 _SPACES = " \t\r\n\u00a0\u3000"
 
@@ -82,14 +85,26 @@ class Layout(NamedTuple):
         return field
 
 
+def once(read: Callable[["Batch", str], Kept]) -> Callable[["Batch", str], Kept]:
+    """Keeps what is worked out of a column with its batch. Callers must not change it."""
+
+    @wraps(read)
+    def kept(batch: "Batch", name: str) -> Kept:
+        if (read, name) not in batch.kept:
+            batch.kept[read, name] = read(batch, name)
+        return cast(Kept, batch.kept[read, name])
+
+    return kept
+
+
 class Batch:
     """With `training`, these rows were learnt from, so none may count as support for itself."""
 
     def __init__(self, table: Table, layout: Layout, cells: Cells, training: bool) -> None:
         self._table, self.layout, self.cells, self.training = table, layout, cells, training
-        self._values: dict[str, Floats] = {}
-        self._blank: dict[str, Bools] = {}
-        self._stripped: dict[str, pl.Series] = {}
+        self._rows: Ints | None = None  # of the table, if not all
+        self._seconds: dict[str, Floats] = {}
+        self.kept: dict[tuple[object, str], Any] = {}
 
     def __len__(self) -> int:
         return len(self.cells.numbers)
@@ -97,7 +112,9 @@ class Batch:
     @cached_property
     def frame(self) -> pl.DataFrame:
         """Made only if needed, since numbers are checked without it."""
-        return self.layout.plan.matched(self._table)
+        return self.layout.plan.matched(
+            self._table if self._rows is None else self._table[self._rows]
+        )
 
     def has(self, name: str) -> bool:
         """A new table may lack the columns that its model does not use."""
@@ -108,17 +125,19 @@ class Batch:
         return set(self.frame.columns)
 
     def take(self, rows: Ints) -> "Batch":
-        some = Batch(self._table[rows], self.layout, self.cells.take(rows), self.training)
-        parsed = self._values.keys() & self.layout.dates
-        some._values = {name: self._values[name][rows] for name in parsed}
+        some = Batch(self._table, self.layout, self.cells.take(rows), self.training)
+        some._rows = rows if self._rows is None else self._rows[rows]
+        some._seconds = {name: seconds[rows] for name, seconds in self._seconds.items()}
         return some
 
     def without_transformed(self) -> "Batch":
         """On a scale of their own, numbers have lost their signs, sums and decimals."""
         if not (hidden := set(self.layout.plan.transformed)):
             return self
+        some = copy(self)
         numbers = {name: at for name, at in self.layout.numbers.items() if at not in hidden}
-        return Batch(self._table, self.layout._replace(numbers=numbers), self.cells, self.training)
+        some.layout, some.kept = self.layout._replace(numbers=numbers), {}
+        return some
 
     def numbers(self, name: str) -> Floats:
         """NaN for a gap, infinite for a word."""
@@ -130,26 +149,26 @@ class Batch:
 
     def text(self, name: str, rows: Ints | None = None) -> pl.Series:
         column = self.frame.get_column(name)
-        return cell_text.as_text(column if rows is None else column.gather(rows))
+        return cell_text.as_text(column if rows is None else column[rows])
 
+    @once
     def stripped(self, name: str) -> pl.Series:
-        if name not in self._stripped:
-            self._stripped[name] = _stripped(self.text(name))
-        return self._stripped[name]
+        return stripped(self.text(name))
 
+    @once
     def values(self, name: str) -> Floats:
         """Numbers, a category's codes or a date's seconds; NaN if blank or unreadable."""
-        if name not in self._values:
-            if name in self.layout.dates:
-                values = self.layout.date(name).column.seconds(self.frame)
-            elif name in self.layout.categories:
-                values = np.where(self.blank(name), np.nan, self.codes(name))
-            else:
-                values = np.ascontiguousarray(self.numbers(name))
-                if np.fmax.reduce(np.abs(values), initial=0) > LARGEST:
-                    values = known_numbers(values)
-            self._values[name] = values
-        return self._values[name]
+        if name in self.layout.dates:
+            if name not in self._seconds:
+                self._seconds[name] = self.layout.date(name).column.seconds(self.frame)
+            return self._seconds[name]
+        if name in self.layout.categories:
+            values = self.codes(name).astype(np.float64)
+            values[self.blank(name)] = np.nan
+            return values
+        values = np.ascontiguousarray(self.numbers(name))
+        is_wild = (values > LARGEST).any() or (values < -LARGEST).any()
+        return known_numbers(values) if is_wild else values
 
     def amounts(self, name: str) -> Floats:
         """As `values`, but a running number has its own value, as a relation needs."""
@@ -159,12 +178,8 @@ class Batch:
             self.layout.plan.numbers[self.layout.numbers[name]].amounts(self.frame)
         )
 
+    @once
     def blank(self, name: str) -> Bools:
-        if name not in self._blank:
-            self._blank[name] = self._find_blanks(name)
-        return self._blank[name]
-
-    def _find_blanks(self, name: str) -> Bools:
         layout = self.layout
         if name in layout.numbers:
             return np.asarray(np.isnan(self.numbers(name)))
@@ -177,7 +192,7 @@ class Batch:
             blank = np.asarray(codes == len(field.keys))  # a first gap is one more new value
             if blank.any():
                 words = [*cell_text.GAP_WORDS, *map(str.lower, field.gap_words)]
-                blank[blank] = _are_blank(_stripped(self.text(name, np.flatnonzero(blank))), words)
+                blank[blank] = _are_blank(stripped(self.text(name, np.flatnonzero(blank))), words)
             return blank
         column = self.frame.get_column(name)
         if column.dtype.is_float():
@@ -195,7 +210,7 @@ class Batch:
     def written(self, name: str, rows: Ints | None = None) -> list[str]:
         """Each cell as it stands in the table."""
         return (
-            [] if rows is not None and not len(rows) else _stripped(self.text(name, rows)).to_list()
+            [] if rows is not None and not len(rows) else stripped(self.text(name, rows)).to_list()
         )
 
     def worded(self, name: str) -> list[str]:
@@ -228,18 +243,19 @@ class Batch:
         ]
 
 
-def _stripped(text: pl.Series) -> pl.Series:
+def stripped(text: pl.Series) -> pl.Series:
     if len(text) <= cell_text.FEW:
         return pl.Series([(cell or "").strip(_SPACES) for cell in text.to_list()], dtype=pl.String)
     return text.fill_null("").str.strip_chars(_SPACES)
 
 
-def _are_blank(stripped: pl.Series, words: list[str]) -> Bools:
-    if len(stripped) <= cell_text.FEW:
-        return np.array([cell.lower() in words for cell in stripped.to_list()], np.bool_)
-    blank = stripped.str.len_chars().to_numpy() <= max(map(len, words))
+def _are_blank(text: pl.Series, words: list[str]) -> Bools:
+    if len(text) <= cell_text.FEW:
+        return np.array([cell.lower() in words for cell in text.to_list()], np.bool_)
+    blank = text.str.len_bytes().to_numpy() <= max(len(word.encode()) for word in words)
     if blank.any():
-        blank[blank] = stripped.filter(blank).str.to_lowercase().is_in(words).to_numpy()
+        pattern = f"(?i)^(?:{'|'.join(map(pl.escape_regex, words))})$"
+        blank[blank] = text.filter(blank).str.contains(pattern).to_numpy()
     return np.asarray(blank)
 
 

@@ -9,7 +9,7 @@ from oddrow.kernels.arrays import Floats
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
 from oddrow.rules.rule import FLAG_ODDS, LEAST_KEPT, Wording
-from oddrow.rules.texts import LETTERS, TextRule, matches
+from oddrow.rules.texts import LETTERS, TextRule, Texts, matches
 
 # A control character, UTF-8 read as Latin-1, or another script's letter within a Latin word.
 _GARBLED = (
@@ -59,12 +59,14 @@ class Characters(TextRule):
         return [Wording(f"{cell} {fault}") for cell in batch.named(self.column)]
 
 
-def character_rules(name: str, texts: pl.DataFrame) -> Iterator[Characters]:
-    total = int((rows := texts["rows"].to_numpy()).sum())
-    for what, (pattern, if_lacking, if_present) in _CHARACTERS.items():
-        if what == _MIXED_CASE and 2 * rows[matches(texts["text"], "[a-z]")].sum() > total:
-            continue
-        having = int(rows[matches(texts["text"], pattern)].sum())
+def character_rules(name: str, texts: Texts) -> Iterator[Characters]:
+    total, patterns = int(texts.rows.sum()), {what: one[0] for what, one in _CHARACTERS.items()}
+    if 2 * texts.rows[matches(texts.text, "[a-z]")].sum() > total:
+        del patterns[_MIXED_CASE]
+    tests = {what: pl.first().str.contains(pattern) for what, pattern in patterns.items()}
+    for has in texts.text.to_frame().select(**tests):
+        pattern, if_lacking, if_present = _CHARACTERS[what := has.name]
+        having = int(texts.rows[has.to_numpy()].sum())
         required = 2 * having > total
         support = having if required else total - having
         weight = if_lacking if required else if_present

@@ -10,6 +10,7 @@ from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.kernels.transforms.rounding import decimals
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch, half_unit, shown_date
+from oddrow.rules.lookup import Lookup
 from oddrow.rules.rule import FINDING_ODDS, NO_BREACHES, Breaches, Rule, Wording
 
 # How many rows, and dissenters, the whole rule's record counts for beside a group's own.
@@ -50,21 +51,26 @@ class Dependency(Rule):
     def is_conclusive(self) -> bool:
         return self.between_categories
 
+    @property
+    def is_unbroken(self) -> bool:
+        return False  # gaps are not counted
+
     @cached_property
-    def _keys(self) -> Floats:
-        return np.ascontiguousarray(self.groups[:, 0])
+    def _lookup(self) -> Lookup:
+        return Lookup(self.groups[:, 0])
 
     @cached_property
     def _minorities(self) -> dict[tuple[float, float], float]:
         return {(group, value): rows for group, value, rows in self.minorities.tolist()}
 
     def _group(self, batch: Batch) -> Ints:
-        return np.minimum(self._keys.searchsorted(batch.values(self.key)), len(self._keys) - 1)
+        return self._lookup.places(batch.values(self.key))
 
     def check(self, batch: Batch) -> Breaches:
         group, values = self._group(batch), batch.values(self.column)
-        broken = (self._keys[group] == batch.values(self.key)) & (values != self.groups[group, 1])
-        if not len(rows := np.flatnonzero(broken)):
+        rows = np.flatnonzero(values != self.groups[:, 1].take(group))
+        rows = rows[self._lookup.keys.take(group[rows]) == batch.values(self.key)[rows]]
+        if not len(rows):
             return NO_BREACHES
         group, values = group[rows], values[rows]
         odds = self._odds(group, values, batch.training)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.arrays import Bools, Floats, Ints, Singles
 from oddrow.rules.batch import Batch
 from oddrow.rules.dependency import PRIOR_DISSENTERS, PRIOR_ROWS, Dependency, odds_of_dissent
+from oddrow.rules.levels import levels, places
 from oddrow.rules.pairs import Pairs
 from oddrow.rules.rule import FEWEST_ROWS
 
@@ -24,8 +25,11 @@ def learn(batch: Batch, pairs: Pairs, misspelt: dict[str, list[int]]) -> Iterato
     names, keys = pairs.repeating, list(pairs.by_key)
     if len(names) < 2 or not keys:
         return
-    table = np.array([pairs.sample.values(name) for name in names])
-    chance = np.array([_chance_agreement(values) for values in table])
+    table = np.array([places(pairs.sample, name) for name in names], np.float32)
+    counts = [levels(pairs.sample, name).counts for name in names]
+    table[table == [[len(one)] for one in counts]] = np.nan
+    table = np.ascontiguousarray(table.T)
+    chance = np.array([one @ one / max(one.sum(), 1) ** 2 for one in counts])
     kappas = np.array([_kappas(table, chance, *pairs.by_key[key]) for key in keys])
     kappas[range(len(keys)), [names.index(key) for key in keys]] = 0
     record_key = _record_key(batch, keys, kappas)
@@ -44,16 +48,14 @@ def learn(batch: Batch, pairs: Pairs, misspelt: dict[str, list[int]]) -> Iterato
             yield rule
 
 
-def _chance_agreement(values: Floats) -> float:
-    counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-    return float(counts @ counts / max(counts.sum(), 1) ** 2)
-
-
-def _kappas(table: Floats, chance: Floats, left: Ints, right: Ints) -> Floats:
+def _kappas(table: Singles, chance: Floats, left: Ints, right: Ints) -> Floats:
     """Cohen's kappa for each column, within these pairs of rows; 0 unless it is clear."""
-    differences = table[:, left] - table[:, right]
-    n_pairs = np.count_nonzero(~np.isnan(differences), axis=1)
-    gain = (differences == 0).sum(axis=1) / np.maximum(n_pairs, 1) - chance
+    differences = table.take(left, axis=0) - table.take(right, axis=0)
+    ones = np.ones(len(left), np.float32)  # a product sums short rows soonest
+    n_pairs, agreeing = (
+        (ones @ some).astype(np.float64) for some in (~np.isnan(differences), differences == 0)
+    )
+    gain = agreeing / np.maximum(n_pairs, 1) - chance
     kappas = gain / np.maximum(1 - chance, 1e-9)
     is_sure = (gain**2 * n_pairs > _LEAST_Z**2 * chance * (1 - chance)) & (n_pairs >= FEWEST_ROWS)
     return np.where(is_sure & (kappas > _LEAST_KAPPA), kappas, 0)
@@ -68,10 +70,13 @@ def _record_key(batch: Batch, keys: list[str], kappas: Floats) -> str | None:
     return keys[best] if np.count_nonzero(kappas[best]) >= enough else None
 
 
-def _coded(values: Floats) -> tuple[Floats, Ints]:
-    """For values that repeat, this is several times as quick as `return_inverse`."""
-    distinct = np.unique(values)
-    return distinct, distinct.searchsorted(values)
+def _counted(cells: Ints, size: int) -> tuple[Ints, Ints]:
+    """Which of so many cells of a table occur, and how often."""
+    if size > len(cells):
+        found, counts = np.unique(cells.astype(np.min_scalar_type(size)), return_counts=True)
+        return found.astype(np.int64), counts
+    counts = np.bincount(cells)
+    return np.flatnonzero(counts), counts[counts > 0]
 
 
 class _Contingency(NamedTuple):
@@ -84,22 +89,27 @@ class _Contingency(NamedTuple):
     value: Floats
     rows: Ints
     rows_of_value: Ints  # in all groups
+    dissents: Bools
 
     @classmethod
-    def of(cls, keys: Floats, values: Floats) -> "_Contingency":
-        known = ~np.isnan(keys + values)
-        (distinct_keys, key_codes), (distinct, codes) = _coded(keys[known]), _coded(values[known])
-        totals = np.bincount(codes)
-        cells, rows = np.unique(key_codes * len(distinct) + codes, return_counts=True)
-        group, code = np.divmod(cells, len(distinct))
-        order = np.lexsort((-rows, group))
-        top = order[np.unique(group[order], return_index=True)[1]]
-        sizes = np.bincount(key_codes)
-        return cls(distinct_keys, sizes, top, group, distinct[code], rows, totals[code])
-
-    @property
-    def dissents(self) -> Bools:
-        return np.asarray(self.top[self.group] != np.arange(len(self.group)))
+    def of(cls, batch: Batch, key: str, name: str) -> "_Contingency":
+        keys, values = levels(batch, key).values, levels(batch, name).values
+        width = len(values) + 1
+        cells = places(batch, key) * np.int64(width) + places(batch, name)
+        cells, rows = _counted(cells, (len(keys) + 1) * width)
+        key_code, code = np.divmod(cells, width)
+        known = (key_code < len(keys)) & (code < len(values))
+        key_code, code, rows = key_code[known], code[known], rows[known]
+        is_first = np.diff(key_code, prepend=-1) > 0
+        starts, group = np.flatnonzero(is_first), is_first.cumsum() - 1
+        # The commonest, and among equals the first.
+        merits = rows * len(rows) - np.arange(len(rows))
+        dissents = merits < np.maximum.reduceat(merits, starts)[group]
+        sizes, totals = np.add.reduceat(rows, starts), np.bincount(code, rows).astype(np.int64)
+        top = np.flatnonzero(~dissents)
+        return cls(
+            keys[key_code[starts]], sizes, top, group, values[code], rows, totals[code], dissents
+        )
 
     @property
     def dissenters(self) -> Ints:
@@ -122,7 +132,7 @@ class _Contingency(NamedTuple):
         accord = (agreements + prior) / (rows.sum() + PRIOR_DISSENTERS)
         # Their values belong to that group, as a town has several streets.
         at_home = self.dissents & (self.rows_of_value > 2) & (2 * self.rows > self.rows_of_value)
-        at_home &= ~np.isin(self.value, misspelt)
+        at_home[at_home] = ~np.isin(self.value[at_home], misspelt)
         belonging = self.rows[at_home].sum() / (dissenters.sum() + PRIOR_DISSENTERS)
         # They gather in some groups: the intraclass correlation of dissent.
         mean = (dissenters.sum() + 0.5) / (tested + 1)
@@ -134,7 +144,7 @@ class _Contingency(NamedTuple):
 def _dependency(
     batch: Batch, key: str, name: str, of_records: bool, misspelt: list[int]
 ) -> Dependency | None:
-    pairs = _Contingency.of(batch.values(key), batch.values(name))
+    pairs = _Contingency.of(batch, key, name)
     sizes, leading = pairs.sizes, pairs.rows[pairs.top]
     support, tested = pairs.held_out_support(), int(sizes[sizes > 1].sum())
     shares = pairs.rows_of_value[pairs.top] / sizes.sum()
@@ -150,8 +160,10 @@ def _dependency(
     kept = _largest(np.flatnonzero(leading > 1), sizes)
     gaps = np.sort(batch.values(key)[batch.blank(name)])
     n_gaps = gaps.searchsorted(pairs.keys, "right") - gaps.searchsorted(pairs.keys)
-    recurs = pairs.dissents & (pairs.rows > 1) & np.isin(pairs.group, kept)
-    minorities = np.column_stack([kept.searchsorted(pairs.group), pairs.value, pairs.rows])
+    among_kept = np.full(len(sizes), -1)
+    among_kept[kept] = np.arange(len(kept))
+    recurs = pairs.dissents & (pairs.rows > 1) & (among_kept[pairs.group] >= 0)
+    minorities = np.column_stack([among_kept[pairs.group], pairs.value, pairs.rows])
     return Dependency(
         column=name,
         support=support,
@@ -167,5 +179,5 @@ def _dependency(
     )
 
 
-def _largest(places: Ints, sizes: Ints) -> Ints:
-    return np.sort(places[np.argsort(-sizes[places], kind="stable")[:_MOST_GROUPS]])
+def _largest(some: Ints, sizes: Ints) -> Ints:
+    return np.sort(some[np.argsort(-sizes[some], kind="stable")[:_MOST_GROUPS]])

@@ -1,6 +1,8 @@
 """Numbers far outside what the other rows of their category have."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from oddrow.features.scales import log_units
 from oddrow.kernels.arrays import LARGEST, Floats, Ints, require
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
+from oddrow.rules.levels import levels, places
 from oddrow.rules.pairs import Pairs
 from oddrow.rules.rule import FINDING_ODDS, FLAG_ODDS, MOST_COLUMNS, Breaches, Rule, Wording
 
@@ -36,6 +39,7 @@ class GroupRange(Rule):
     def __post_init__(self) -> None:
         require(self.codes.shape == self.centres.shape == self.spreads.shape != (0,), "groups")
         require(abs(self.unit) <= LARGEST, "groups")
+        require(0 <= self.codes.min() <= self.codes.max() < 2**24, "codes")  # they size a table
 
     @property
     def sources(self) -> list[str]:
@@ -45,18 +49,29 @@ class GroupRange(Rule):
     def sentence(self) -> str:
         return f"{self.column} is near what its {self.key} usually has"
 
-    def _group(self, batch: Batch) -> Ints:
-        return np.minimum(np.searchsorted(self.codes, batch.codes(self.key)), len(self.codes) - 1)
+    @property
+    def is_unbroken(self) -> bool:
+        return False  # breaches short of a finding are not counted
+
+    @cached_property
+    def _by_code(self) -> Floats:
+        """Centres and spreads; NaN for a code without a group, and at the end for a higher one."""
+        table = np.full((2, self.codes.max() + 2), np.nan)
+        table[:, self.codes] = self.centres, self.spreads
+        return table
+
+    def _usual(self, batch: Batch) -> Floats:
+        return self._by_code.take(batch.codes(self.key), axis=1, mode="clip")
 
     def check(self, batch: Batch) -> Breaches:
-        group, values = self._group(batch), _scaled(batch.values(self.column), self.unit)
-        squares = ((values - self.centres[group]) / self.spreads[group]) ** 2
-        rows = np.flatnonzero((squares > self.edge) & (self.codes[group] == batch.codes(self.key)))
+        centres, spreads = self._usual(batch)
+        squares = ((_scaled(batch.values(self.column), self.unit) - centres) / spreads) ** 2
+        rows = np.flatnonzero(squares > self.edge)
         return Breaches(rows, 10 ** np.interp((squares[rows] - self.edge) / self.decade, *_ODDS))
 
     def describe(self, batch: Batch) -> list[Wording]:
-        group = self._group(batch)
-        ends = self.centres[group, None] + self.spreads[group, None] * [-2, 2]
+        centres, spreads = self._usual(batch)
+        ends = centres[:, None] + spreads[:, None] * [-2, 2]
         ends = np.sinh(ends.clip(0, 300)) * self.unit if self.unit else ends
         spans = [_span(batch, self.column, low, high) for low, high in ends.tolist()]
         cells = zip(batch.named(self.column), batch.named(self.key), spans, strict=True)
@@ -67,8 +82,8 @@ class GroupRange(Rule):
 
 def _span(batch: Batch, name: str, low: float, high: float) -> str:
     size = min(high - low, low if low > 0 else np.inf)
-    places = 1 - int(np.floor(np.log10(max(size, 1e-12))))
-    return " to ".join(batch.layout.worded(name, round(end, places)) for end in (low, high))
+    digits = 1 - int(np.floor(np.log10(max(size, 1e-12))))
+    return " to ".join(batch.layout.worded(name, round(end, digits)) for end in (low, high))
 
 
 def _scaled(values: Floats, unit: float) -> Floats:
@@ -82,7 +97,7 @@ def learn(batch: Batch, pairs: Pairs) -> Iterator[Rule]:
     for name in list(batch.layout.numbers)[:MOST_COLUMNS] if keys else ():
         values = pairs.sample.values(name)
         known = values[~np.isnan(values)]
-        if len(known) < _FEWEST_ROWS or len(np.unique(known)) < _FEWEST_VALUES:
+        if len(known) < _FEWEST_ROWS or len(levels(pairs.sample, name).values) < _FEWEST_VALUES:
             continue
         unit = float(log_units(known[:, None])[0])
         scaled = _scaled(values, unit)
@@ -101,30 +116,33 @@ def _usual_difference(left: Floats, right: Floats) -> float:
     return float(sizes[len(sizes) // 2]) if len(sizes) >= _FEWEST_ROWS / 2 else 0.0
 
 
-def _in_order(group: Ints, values: Floats) -> Floats:
-    """By group, and rising within each."""
-    order = np.argsort(values)
-    small = group.astype(np.min_scalar_type(group.max()))  # which NumPy sorts by radix
-    return values[order[np.argsort(small[order], kind="stable")]]
+def _sort_within(values: Floats, sizes: Ints) -> Floats:
+    """In place, in runs of these sizes."""
+    for start, stop in pairwise([0, *sizes.cumsum().tolist()]):
+        values[start:stop].sort()
+    return values
 
 
 def _quantiles(ordered: Floats, sizes: Ints, share: float) -> Floats:
-    places = sizes.cumsum() - sizes + share * (sizes - 1)
-    return np.asarray(np.interp(places, np.arange(len(ordered)), ordered))
+    at = sizes.cumsum() - sizes + share * (sizes - 1)
+    below = at.astype(np.int64)
+    return np.asarray(ordered[below] + (ordered[below + 1] - ordered[below]) * (at - below))
 
 
 def _group_range(batch: Batch, key: str, name: str, unit: float) -> GroupRange | None:
-    values, keys = _scaled(batch.values(name), unit), batch.codes(key)
+    values, keys = batch.values(name), places(batch, key)
     known = ~np.isnan(values) & ~batch.blank(key)
-    known &= np.bincount(keys, known)[keys] >= _FEWEST_IN_GROUP
+    sizes = np.bincount(keys[known], minlength=len(levels(batch, key).values) + 1)
+    known &= (sizes >= _FEWEST_IN_GROUP).take(keys)
     if np.count_nonzero(known) < _FEWEST_ROWS:
         return None
-    codes = np.flatnonzero(sizes := np.bincount(keys[known]))
-    sizes, group = sizes[codes], (np.cumsum(sizes > 0) - 1)[keys[known]]
-    centres = _quantiles(_in_order(group, values[known]), sizes, 0.5)
-    distances = _in_order(group, np.abs(values[known] - centres[group]))
+    codes = np.flatnonzero(sizes >= _FEWEST_IN_GROUP)
+    sizes, values = sizes[codes], values[known].take(np.argsort(keys[known], kind="stable"))
+    values = _scaled(_sort_within(values, sizes), unit)
+    centres = _quantiles(values, sizes, 0.5)
+    distances = _sort_within(np.abs(values - centres.repeat(sizes)), sizes)
     group = np.repeat(np.arange(len(sizes)), sizes)
-    ordinary = distances <= _ORDINARY * _quantiles(distances, sizes, 0.8)[group]
+    ordinary = distances <= (_ORDINARY * _quantiles(distances, sizes, 0.8)).repeat(sizes)
     spreads = np.sqrt(np.bincount(group, distances**2 * ordinary) / np.bincount(group, ordinary))
     # A group that nearly always has one value, such as a rent, says nothing of how others vary.
     kept = spreads > 0

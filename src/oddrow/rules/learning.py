@@ -10,7 +10,6 @@ from oddrow.columns.frames import Table
 from oddrow.columns.plan import Cells, Plan
 from oddrow.context.repeats.learning import learn_repeats
 from oddrow.kernels.arrays import Bools, Floats, Ints
-from oddrow.kernels.statistics.distinct import find_copies
 from oddrow.rules import (
     dependency_search,
     equation_search,
@@ -32,6 +31,7 @@ from oddrow.rules import (
 from oddrow.rules.batch import Batch, Layout
 from oddrow.rules.checker import Checker
 from oddrow.rules.findings import Findings
+from oddrow.rules.levels import in_hash_order, known_in_order, row_hashes
 from oddrow.rules.pairs import Pairs
 from oddrow.rules.rule import FEWEST_ROWS, FLAG_ODDS, Breaches, Rule
 from oddrow.rules.ruleset import RuleSet
@@ -67,7 +67,7 @@ def learn_rules(
     rules += far_dates.learn(batch)
     n_weighed = len(rules)  # far values heed normal rows by themselves
     rules += _far_values(batch, labels[teaches] == 0, taught=not teaches.all())
-    found, rarest = Checker(RuleSet(rules), plan).breaches(whole), np.zeros(len(whole))
+    found, rarest = _breaches(rules, whole, are_counted=batch is whole), np.zeros(len(whole))
     for place in (place for place in found if place < n_weighed):
         rows, odds = taught = Breaches(*(part[teaches[found[place].rows]] for part in found[place]))
         rule = rules[place] = _weakened(rules[place].recounted(taught), taught, labels == 0)
@@ -81,11 +81,18 @@ def learn_rules(
     return Learnt(ruleset, Checker(ruleset, plan).weigh(whole, found))
 
 
+def _breaches(rules: list[Rule], batch: Batch, are_counted: bool) -> dict[int, Breaches]:
+    """Rows that a rule has counted, and found to keep it, are not checked again."""
+    places = [at for at, rule in enumerate(rules) if not (are_counted and rule.is_unbroken)]
+    checker = Checker(RuleSet([rules[at] for at in places]), batch.layout.plan)
+    return {places[at]: one for at, one in checker.breaches(batch).items()}
+
+
 def _far_values(batch: Batch, is_normal: Bools, taught: bool) -> Iterator[Rule]:
     """Not where numbers are judged within groups, or on a scale of their own."""
     plan = batch.layout.plan
     for name in () if plan.within else batch.without_transformed().layout.numbers:
-        ordered = limits.known_in_order(batch.values(name))
+        ordered = known_in_order(batch.values(name))
         if len(ordered) >= gross.FEWEST_VALUES:
             has_unit = name not in batch.layout.durations
             slips = list(unit.learn(batch, name, ordered, is_normal)) if has_unit else []
@@ -102,7 +109,7 @@ def _all_kinds(batch: Batch) -> Iterator[Rule]:
     pairs = Pairs.of(*_shuffled_sample(batch))
     sample = pairs.sample
     plain = [name for name in batch.layout.numbers if name not in batch.layout.durations]
-    ordered = {name: limits.known_in_order(sample.values(name)) for name in plain}
+    ordered = {name: known_in_order(sample.values(name)) for name in plain}
     ordered = {name: values for name, values in ordered.items() if len(values) >= FEWEST_ROWS}
     spellings = list(spelling.learn(batch))
     misspelt = {one.column: one.doubtful for one in spellings if isinstance(one, spelling.Spelling)}
@@ -124,13 +131,14 @@ def _all_kinds(batch: Batch) -> Iterator[Rule]:
 def _shuffled_sample(batch: Batch) -> tuple[Batch, Ints]:
     """Drawn by content, whatever the order of rows and columns, with a number that copies share."""
     layout = batch.layout
-    columns = [batch.values(name) for name in [*layout.numbers, *layout.categories, *layout.dates]]
-    kinds = find_copies(np.column_stack(columns or [np.zeros(len(batch))]))[1]
+    names = [*layout.numbers, *layout.categories, *layout.dates]
+    order, hashes = in_hash_order(row_hashes(batch, names))
     draw = np.random.default_rng(0).choice(len(batch), min(len(batch), _SAMPLE), replace=False)
-    rows = np.argsort(kinds)[draw]
+    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
+    kinds = starts.searchsorted(draw, "right") - 1
     # In a narrow table many rows are the same, and then each is a case of its own.
-    is_copy = np.bincount(kinds)[kinds[rows]] <= _MOST_COPIES
-    return batch.take(rows), np.where(is_copy, kinds[rows], -1 - rows)
+    is_copy = np.diff(starts, append=len(batch))[kinds] <= _MOST_COPIES
+    return batch.take(order[draw]), np.where(is_copy, kinds, -1 - draw)
 
 
 def _weakened(rule: Rule, found: Breaches, is_normal: Bools) -> Rule:

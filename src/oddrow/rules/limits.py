@@ -74,11 +74,6 @@ def learn(batch: Batch, ordered: dict[str, Floats]) -> Iterator[Rule]:
         yield from _limits(batch, name, values)
 
 
-def known_in_order(values: Floats) -> Floats:
-    ordered = np.sort(values)
-    return ordered[: ordered.searchsorted(np.nan)]
-
-
 def kept_and_broken(margins: Floats) -> tuple[int, int]:
     return int(np.count_nonzero(margins >= 0)), int(np.count_nonzero(margins < 0))
 

@@ -9,7 +9,8 @@ from oddrow.columns.dates import DAY
 from oddrow.kernels.arrays import Floats
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
-from oddrow.rules.limits import kept_and_broken, known_in_order, slack_below_zero
+from oddrow.rules.levels import known_in_order
+from oddrow.rules.limits import kept_and_broken, slack_below_zero
 from oddrow.rules.rule import FEWEST_ROWS, Breaches, Rule, Wording
 
 _WEIGHT, _DATE_WEIGHT = 0.5, 120.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddrow.kernels.arrays import Ints
 from oddrow.rules.batch import Batch
-from oddrow.rules.limits import known_in_order
+from oddrow.rules.levels import levels, places
 from oddrow.rules.rule import FEWEST_ROWS, MOST_COLUMNS
 
 _MOST_PAIRS = 1000
@@ -30,14 +30,15 @@ class Pairs(NamedTuple):
         repeating = [name for name in names if _repeats(sample, name)][:MOST_COLUMNS]
         by_key, coverage = {}, {}
         for name in repeating if len(names) > 1 else ():
-            values = sample.values(name)
-            if name in layout.numbers and (np.abs(values - np.rint(values)) > 0).any():
+            values = levels(sample, name).values
+            if name in layout.numbers and (values != np.rint(values)).any():
                 continue  # a measurement names nothing
-            order = np.argsort(values, kind="stable")
-            same = np.flatnonzero(values[order[1:]] == values[order[:-1]])
+            order = np.argsort(places(sample, name), kind="stable")
+            ordered = places(sample, name)[order[: levels(sample, name).counts.sum()]]
+            same = np.flatnonzero(ordered[1:] == ordered[:-1])
             same = same[copies[order[same]] != copies[order[same + 1]]]
             if len(same) >= FEWEST_ROWS:
-                coverage[name] = len(same) / len(values)
+                coverage[name] = len(same) / len(sample)
                 same = same[:: -(-len(same) // _MOST_PAIRS)]
                 by_key[name] = order[np.array([same, same + 1])]
         return cls(sample, repeating, by_key, coverage)
@@ -48,5 +49,5 @@ def _repeats(sample: Batch, name: str) -> bool:
         return False
     if name in sample.layout.categories:
         return bool(np.ptp(sample.codes(name)))
-    values = known_in_order(sample.values(name))
-    return bool(0 < np.count_nonzero(values[1:] > values[:-1]) < _MOST_DISTINCT * len(values))
+    counts = levels(sample, name).counts
+    return bool(0 < len(counts) - 1 < _MOST_DISTINCT * counts.sum())

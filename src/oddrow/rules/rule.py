@@ -72,6 +72,11 @@ class Rule:
         """If its column holds numbers, those that cannot break it."""
         return None
 
+    @property
+    def is_unbroken(self) -> bool:
+        """Whether it is known, on being learnt, that no training row has any odds."""
+        return not self.breaches
+
     def check(self, batch: Batch) -> Breaches:
         raise NotImplementedError
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,10 @@ from oddrow.kernels.arrays import Floats
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
 from oddrow.rules.characters import character_rules
+from oddrow.rules.levels import in_hash_order
 from oddrow.rules.rule import FEWEST_ROWS, LEAST_KEPT, Rule, Wording
 from oddrow.rules.tally import Tally
-from oddrow.rules.texts import LETTERS, ONE_OFF, TextRule, counted_texts, matches
+from oddrow.rules.texts import LETTERS, ONE_OFF, TextRule, Texts, counted_texts, matches
 
 _WEIGHT = 5.0
 _SAMPLE, _LONGEST = 300, 80
@@ -23,7 +25,7 @@ _ESTABLISHED = 0.15  # share of the rows from which a second format is no breach
 _SPARSEST_COUNTER = 20  # numbers in its span for each one used
 
 # Letters and digits apart, or, for hashes, together.
-_RUNS = f"(?P<A>[{LETTERS}]+)|(?P<D>[0-9]+)|.", f"(?P<X>[{LETTERS}0-9]+)|."
+_RUNS = {"A": f"[{LETTERS}]+", "D": "[0-9]+"}, {"X": f"[{LETTERS}0-9]+"}
 _CLASSES = {"A": (f"[{LETTERS}]", "A"), "D": ("[0-9]", "9"), "X": (f"[{LETTERS}0-9]", "X")}
 
 
@@ -58,28 +60,29 @@ def learn(batch: Batch) -> Iterator[Rule]:
         if batch.frame.get_column(name).dtype.is_float():
             continue
         texts = counted_texts(batch, name)
-        if len(texts) < _FEWEST_VALUES or texts["rows"].sum() < FEWEST_ROWS:
+        if len(texts.rows) < _FEWEST_VALUES or texts.rows.sum() < FEWEST_ROWS:
             continue
         shape = _shape(name, texts)
         for rule in [shape] if shape else character_rules(name, texts):
             yield rule.settled(batch, np.inf if shape else ONE_OFF) if rule.breaches else rule
 
 
-def _shape(name: str, texts: pl.DataFrame) -> Shape | None:
-    sample = _drawn(texts)
-    if np.median(sample.str.len_chars()) > _LONGEST:
+def _shape(name: str, texts: Texts) -> Shape | None:
+    cells = _drawn(texts)
+    if np.median([len(cell) for cell in cells]) > _LONGEST:
         return None
-    cells = sample.str.head(2 * _LONGEST).to_list()
+    cells = [cell[: 2 * _LONGEST] for cell in cells]
     for runs in _RUNS if len(set(cells)) >= _SEVERAL else ():
-        if not (formats := _formats(cells, runs, len(texts))):
+        if not (formats := _formats(cells, runs, len(texts.rows))):
             continue
         pattern = f"^(?:{'|'.join(pattern for pattern, _ in formats)})$"
-        broken = texts.filter(~pl.col("text").str.contains(pattern))
-        total, breaches = int(texts["rows"].sum()), int(broken["rows"].sum())
+        broken = ~matches(texts.text, pattern)
+        total, breaches = int(texts.rows.sum()), int(texts.rows[broken].sum())
         if total - breaches >= LEAST_KEPT * total:
             others: Counter[str] = Counter()
             well_used: Counter[str] = Counter()
-            for outline, rows in zip(_outlines(broken["text"]), broken["rows"], strict=True):
+            outlines = _outlines(texts.text.filter(broken)) if breaches else []
+            for outline, rows in zip(outlines, texts.rows[broken].tolist(), strict=True):
                 others[outline] += rows
                 well_used[outline] += rows >= _SEVERAL
             return Shape(
@@ -94,31 +97,34 @@ def _shape(name: str, texts: pl.DataFrame) -> Shape | None:
     return None
 
 
-def _drawn(texts: pl.DataFrame) -> pl.Series:
+def _drawn(texts: Texts) -> list[str]:
     """A sample of the rows that depends on their text alone."""
-    order = np.argsort(texts["text"].hash().to_numpy())
-    ends = texts["rows"].to_numpy()[order].cumsum()
-    rows = np.linspace(0, ends[-1], min(ends[-1], _SAMPLE), endpoint=False)
-    return texts["text"].gather(order[ends.searchsorted(rows, "right")])
+    order = in_hash_order(texts.text.hash().to_numpy())[0]
+    ends = texts.rows.take(order).cumsum()
+    rows = np.linspace(0, ends[-1], min(ends[-1], _SAMPLE), endpoint=False).astype(np.int64)
+    return texts.text[order[ends.searchsorted(rows, "right")]].to_list()
 
 
-def _formats(cells: list[str], runs: str, n_values: int) -> list[tuple[str, str]]:
+def _formats(cells: list[str], runs: dict[str, str], n_values: int) -> list[tuple[str, str]]:
     """The established formats, each as a pattern and as people write it."""
-    by_outline: dict[tuple[str, ...], list[list[str]]] = defaultdict(list)
-    split = re.compile(runs, re.DOTALL).finditer
-    for cell, count in Counter(cells).items():
-        found = list(split(cell))
-        outline = tuple(run.lastgroup or run[0] for run in found)
-        by_outline[outline] += [[run[0] for run in found]] * count
+    counts = Counter(cells)
+    outlines = list(counts)
+    for kind, run in runs.items():
+        outlines = list(map(partial(re.compile(run).sub, kind), outlines))
+    by_outline: dict[str, list[str]] = defaultdict(list)
+    for outline, (cell, count) in zip(outlines, counts.items(), strict=True):
+        by_outline[outline] += [cell] * count
+    established = [one for one in by_outline.items() if len(one[1]) >= _ESTABLISHED * len(cells)]
+    enough, split = 0.9 * LEAST_KEPT * len(cells), re.compile("|".join([*runs.values(), "(?s:.)"]))
+    if sum(len(members) for _, members in established) < enough:
+        return []
     formats, covered = [], 0
-    for outline, members in sorted(by_outline.items(), key=lambda item: (-len(item[1]), item[0])):
-        if len(members) < _ESTABLISHED * len(cells):
-            break
-        uses = Counter(map(tuple, members))
+    for outline, members in sorted(established, key=lambda item: (-len(item[1]), item[0])):
+        uses = Counter(members)
         if len(uses) < _SEVERAL or ("D" not in outline and 2 * max(uses.values()) > len(members)):
             continue  # one common word makes no format
         parts = []
-        for kind, seen in zip(outline, zip(*members, strict=True), strict=True):
+        for kind, seen in zip(outline, zip(*map(split.findall, members), strict=True), strict=True):
             parts.append(part := _part(kind, list(seen), n_values))
             is_code = "D" in outline and " " not in outline and max(map(len, seen)) <= _LONGEST_CODE
             if kind != "D" and part[1].endswith(_ANY_LENGTH) and not is_code:
@@ -126,7 +132,7 @@ def _formats(cells: list[str], runs: str, n_values: int) -> list[tuple[str, str]
         pattern, like = ("".join(side) for side in zip(*parts, strict=True))
         formats.append((pattern, like))
         covered += len(members)
-    return formats if covered >= 0.9 * LEAST_KEPT * len(cells) else []
+    return formats if covered >= enough else []
 
 
 def _part(kind: str, seen: list[str], n_values: int) -> tuple[str, str]:
@@ -154,5 +160,5 @@ def _may_grow(seen: list[str], length: int, n_values: int) -> bool:
 
 
 def _outlines(text: pl.Series) -> list[str]:
-    letters = text.str.head(_LONGEST).str.replace_all(f"[{LETTERS}]+", "A")
-    return letters.str.replace_all("[0-9]+", "9").to_list()
+    letters = pl.first().str.head(_LONGEST).str.replace_all(f"[{LETTERS}]+", "A")
+    return text.to_frame().select(letters.str.replace_all("[0-9]+", "9")).to_series().to_list()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,16 @@ from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
 from oddrow.rules.lexicon import Lexicon
 from oddrow.rules.rule import FINDING_ODDS, Breaches, Rule, Wording
-from oddrow.rules.texts import LETTERS, ONE_OFF, TextRule, counted_texts, distinct, some_of
+from oddrow.rules.texts import (
+    LETTERS,
+    ONE_OFF,
+    TextRule,
+    Texts,
+    counted_texts,
+    distinct,
+    matches,
+    some_of,
+)
 
 _WORD = f"[{LETTERS}]{{4,}}"
 _TEXTS_SAMPLED, _LONGEST_TEXT = 20_000, 200
@@ -30,6 +40,10 @@ class _SpellingRule(TextRule):
     lexicon: Lexicon
 
     kind = "spelling"
+
+    @property
+    def is_unbroken(self) -> bool:
+        return False  # breaches are counted by checking
 
     def recounted(self, found: Breaches) -> Self:
         breaches = int(np.count_nonzero(found.odds >= FINDING_ODDS))
@@ -78,12 +92,12 @@ class Words(_SpellingRule):
         odds = np.zeros(len(text))
         if len(text) <= FEW and self._sound.issuperset(re.findall(_WORD, " ".join(text).lower())):
             return odds
-        slips = self._slips(text, training)
-        odds[slips["row"].to_numpy()] = slips["odds"].to_numpy()
+        rows, slips, _, _ = self._slips(text, training)
+        odds[rows] = slips
         return odds
 
     def describe(self, batch: Batch) -> list[Wording]:
-        slips = self._slips(self.read(batch, np.arange(len(batch))), batch.training).sort("row")
+        *_, words, places = self._slips(self.read(batch, np.arange(len(batch))), batch.training)
         common, counts = self.lexicon.common, self.lexicon.counts
         return [
             Wording(
@@ -91,28 +105,38 @@ class Words(_SpellingRule):
                 f"({counts[near]:,} times)",
                 common[near],
             )
-            for word, near in slips.select("word", "near").iter_rows()
+            for word, near in zip(words, places.tolist(), strict=True)
         ]
 
     @cached_property
     def _sound(self) -> frozenset[str]:
         return frozenset(self.sound)
 
-    def _slips(self, text: pl.Series, training: bool) -> pl.DataFrame:
-        """The likeliest slip of each row that has one."""
-        words = _words(text).filter(~pl.col("word").is_in(self.sound))
-        texts, places = distinct(words["word"])
-        near, odds = _judge_words(self.lexicon, texts, training)
-        words = words.with_columns(near=near[places], odds=odds[places]).filter(pl.col("odds") > 0)
-        return words.sort("odds", "word").unique("row", keep="last")
+    @cached_property
+    def _is_sound(self) -> pl.Expr:
+        return pl.col("word").is_in(pl.Series(self.sound, dtype=pl.String).implode())
+
+    def _slips(self, text: pl.Series, training: bool) -> tuple[Ints, Floats, list[str], Ints]:
+        """The rows that have a slip; and the likeliest's odds, its word and what was meant."""
+        rows, found = _words(text).filter(~self._is_sound).collect()
+        words, places = distinct(found)
+        near, odds = _judge_words(self.lexicon, words, training)
+        slips = np.flatnonzero(odds[places] > 0)
+        ranked = sorted(set(places[slips].tolist()), key=lambda at: (odds[at], words[at]))
+        ranks, best = np.zeros(len(words), np.int64), np.full(len(text), -1)
+        ranks[ranked] = np.arange(len(ranked))
+        np.maximum.at(best, rows.to_numpy()[slips], ranks[places[slips]])
+        places = np.array(ranked, np.int64)[best[best >= 0]]
+        return np.flatnonzero(best >= 0), odds[places], [words[at] for at in places], near[places]
 
 
-def _words(text: pl.Series) -> pl.DataFrame:
+def _words(text: pl.Series) -> pl.LazyFrame:
     # A word that the limit cuts short would look like a slip.
-    if (is_long := text.str.len_chars() > _LONGEST_TEXT).any():
-        text = text.str.head(_LONGEST_TEXT).str.replace(r"\S*$", "").zip_with(is_long, text)
-    found = text.str.to_lowercase().str.extract_all(_WORD)
-    return found.to_frame("word").with_row_index("row").explode("word").drop_nulls()
+    if (is_long := text.str.len_chars().to_numpy() > _LONGEST_TEXT).any():
+        cut = text.str.head(_LONGEST_TEXT).str.replace(r"\S*$", "")
+        text = cut.zip_with(pl.Series(is_long), text)
+    found = text.to_frame().lazy().select(word=pl.first().str.to_lowercase().str.extract_all(_WORD))
+    return found.with_row_index("row").explode("word").drop_nulls()
 
 
 def _judge_words(lexicon: Lexicon, words: list[str], training: bool) -> tuple[Ints, Floats]:
@@ -135,26 +159,26 @@ def learn(batch: Batch) -> Iterator[Rule]:
             yield words.settled(batch, ONE_OFF)
 
 
-def _spelling(name: str, texts: pl.DataFrame) -> Spelling | None:
-    keys = folded(texts["text"]).to_list()
-    if not (lexicon := Lexicon.fit(dict(zip(keys, texts["rows"], strict=True)))):
+def _spelling(name: str, texts: Texts) -> Spelling | None:
+    keys = folded(texts.text).to_list()
+    if not (lexicon := Lexicon.fit(dict(zip(keys, texts.rows.tolist(), strict=True)))):
         return None
-    written = dict(zip(keys, texts["text"], strict=True))
+    written = dict(zip(keys, texts.text.to_list(), strict=True))
     spellings = [written[key] for key in lexicon.common]
-    n_rows = int(texts["rows"].sum())
+    n_rows = int(texts.rows.sum())
     return Spelling(column=name, support=n_rows, breaches=0, lexicon=lexicon, spellings=spellings)
 
 
-def _word_spelling(name: str, texts: pl.DataFrame) -> Words | None:
-    text, n_rows = some_of(texts, _TEXTS_SAMPLED)["text"], int(texts["rows"].sum())
-    if 2 * text.str.contains(" ", literal=True).sum() <= len(text):
+def _word_spelling(name: str, texts: Texts) -> Words | None:
+    text = some_of(texts, _TEXTS_SAMPLED)
+    if 2 * matches(text, " ").sum() <= len(text):
         return None
-    words = _words(text)["word"]
-    uses = words.value_counts(name="uses").sort("uses", "word", descending=True).head(_MOST_WORDS)
-    if (uses["uses"] == 1).sum() > _MOST_NEW_WORDS * len(words):
+    counted = _words(text).group_by("word").len().sort("len", "word", descending=True).collect()
+    words, uses = (column[:_MOST_WORDS].to_list() for column in counted)
+    if uses.count(1) > _MOST_NEW_WORDS * counted["len"].sum():
         return None
-    if not (lexicon := Lexicon.fit(dict(uses.iter_rows()))):
+    if not (lexicon := Lexicon.fit(dict(zip(words, uses, strict=True)))):
         return None
-    odds = _judge_words(lexicon, uses["word"].to_list(), True)[1]
-    sound = uses["word"].filter(odds <= 1).to_list()
+    sound = list(compress(words, _judge_words(lexicon, words, True)[1] <= 1))
+    n_rows = int(texts.rows.sum())
     return Words(column=name, support=n_rows, breaches=0, lexicon=lexicon, sound=sound)

@@ -3,14 +3,17 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from oddrow.columns.cells import FEW
+from oddrow.columns.spellings import Spellings
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
-from oddrow.rules.batch import Batch
+from oddrow.rules.batch import Batch, once, stripped
+from oddrow.rules.levels import levels
 from oddrow.rules.rule import NO_BREACHES, Breaches, Rule
 
 # Patterns must mean the same to Python and to Polars, so letters are given by their blocks.
@@ -35,9 +38,13 @@ class TextRule(Rule):
         """With the doubtful values of the category that it was learnt from, up to `most_rows`."""
         if self.column not in batch.layout.categories:
             return self
-        odds = self.odds(pl.Series(batch.layout.category(self.column).spellings), True)
-        rows = np.bincount(batch.codes(self.column), minlength=len(odds))[: len(odds)]
-        return replace(self, doubtful=np.flatnonzero((odds > 1) & (rows <= most_rows)).tolist())
+        codes = np.flatnonzero(levels(batch, self.column).counts[:-1] <= most_rows)
+        return replace(self, doubtful=codes[self._odds_of_known(batch, codes) > 1].tolist())
+
+    def _odds_of_known(self, batch: Batch, codes: Ints) -> Floats:
+        usual = batch.layout.category(self.column).spellings
+        text = pl.Series([usual[code] for code in codes.tolist()], dtype=pl.String)
+        return self.odds(text, batch.training) if len(text) else np.empty(0)
 
     @cached_property
     def _doubtful(self) -> Bools:
@@ -47,24 +54,32 @@ class TextRule(Rule):
         return marks
 
     def check(self, batch: Batch) -> Breaches:
-        rows = np.flatnonzero(self._worth_reading(batch))
-        if not len(rows):
-            return NO_BREACHES
-        odds = self.odds(self.read(batch, rows), batch.training)
+        if self.column in batch.layout.categories:
+            rows, odds = self._check_category(batch)
+        else:
+            rows = np.flatnonzero(~batch.blank(self.column))
+            odds = self.odds(self.read(batch, rows), batch.training) if len(rows) else np.empty(0)
         return Breaches(rows[odds > 0], odds[odds > 0])
 
-    def _worth_reading(self, batch: Batch) -> Bools:
-        if self.column not in batch.layout.categories:
-            return ~batch.blank(self.column)
+    def _check_category(self, batch: Batch) -> Breaches:
         codes, n_known = batch.codes(self.column), len(batch.layout.category(self.column).keys)
         is_unsettled = self._doubtful.take(codes, mode="clip") | (codes == n_known)
-        return np.asarray(is_unsettled & ~batch.blank(self.column))
+        if not len(rows := np.flatnonzero(is_unsettled & ~batch.blank(self.column))):
+            return NO_BREACHES
+        codes, by_code = codes[rows], np.zeros(n_known + 1)
+        known = np.flatnonzero(np.bincount(codes)[:n_known])
+        by_code[known] = self._odds_of_known(batch, known)
+        odds = by_code[codes]
+        if (is_new := codes == n_known).any():
+            new = Spellings(batch.text(self.column, rows[is_new]))
+            odds[is_new] = new.each(lambda text: self.odds(stripped(text), batch.training))
+        return Breaches(rows, odds)
 
     def read(self, batch: Batch, rows: Ints) -> pl.Series:
         """A known category is taken in its usual spelling, as the rest of the model takes it."""
         if self.column not in batch.layout.categories:
             text = batch.stripped(self.column)
-            return text if len(rows) == len(batch) else text.gather(rows)
+            return text if len(rows) == len(batch) else text[rows]
         usual, codes = batch.layout.category(self.column).spellings, batch.codes(self.column)[rows]
         new = iter(batch.written(self.column, rows[codes == len(usual)]))
         return pl.Series([usual[at] if at < len(usual) else next(new) for at in codes.tolist()])
@@ -76,20 +91,26 @@ def matches(text: pl.Series, pattern: str) -> Bools:
     return text.str.contains(pattern).to_numpy()
 
 
-def counted_texts(batch: Batch, name: str) -> pl.DataFrame:
-    """The filled cells as `text` and `rows`. Of a category, each value once."""
+class Texts(NamedTuple):
+    text: pl.Series
+    rows: Ints  # that have each
+
+
+@once
+def counted_texts(batch: Batch, name: str) -> Texts:
+    """The filled cells. Of a category, each value once."""
     if name in batch.layout.categories:
-        spellings = batch.layout.category(name).spellings
-        rows = np.bincount(batch.codes(name)[~batch.blank(name)], minlength=len(spellings))
-        counts = pl.DataFrame({"text": spellings, "rows": rows[: len(spellings)]})
-        return counts.filter(pl.col("rows") > 0)
+        spellings, rows = batch.layout.category(name).spellings, levels(batch, name).counts[:-1]
+        return Texts(pl.Series([*compress(spellings, rows)], dtype=pl.String), rows[rows > 0])
     text = batch.stripped(name).filter(~batch.blank(name))
-    return pl.DataFrame({"text": text, "rows": np.ones(len(text), np.int64)})
+    return Texts(text, np.ones(len(text), np.int64))
 
 
-def some_of(texts: pl.DataFrame, most: int) -> pl.DataFrame:
+def some_of(texts: Texts, most: int) -> pl.Series:
     """The commonest, and among equals a draw that depends on the text alone."""
-    return texts.top_k(most, by=["rows", pl.col("text").hash()]) if len(texts) > most else texts
+    if len(texts.text) <= most:
+        return texts.text
+    return pl.DataFrame(texts._asdict()).top_k(most, by=["rows", pl.col("text").hash()])["text"]
 
 
 def distinct(text: pl.Series) -> tuple[list[str], Ints]:

@@ -10,6 +10,7 @@ from oddrow.columns.fields import quoted
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
+from oddrow.rules.levels import levels
 from oddrow.rules.rule import NO_BREACHES, Breaches, Rule, Wording
 
 _WEIGHT = 0.25
@@ -17,6 +18,7 @@ _LEAST_LISTED = 0.7
 _GAP = 20  # times its own count, up to which other values make a rare one look natural
 _NEXT_IN_SERIES = 5.0  # the most odds for '2026-07' after '2026-06'
 _MOST_SHOWN, _MOST_SERIES = 4, 100
+_DIGITS = re.compile(r"\d+")
 
 
 @stored("rule-vocabulary", kw_only=True)
@@ -67,12 +69,17 @@ class Vocabulary(Rule):
 
 
 def _masked(text: str) -> str:
-    return re.sub(r"\d+", "9", text.lower())
+    return _DIGITS.sub("9", text.lower())
 
 
 def _numbers(text: str) -> list[float]:
     """Highest first, so that a later year counts before an earlier month."""
-    return sorted(map(float, re.findall(r"\d+", text)), reverse=True)
+    return sorted(map(float, _DIGITS.findall(text)), reverse=True)
+
+
+def _last_of_series(listed: list[str]) -> list[str]:
+    numbered = sorted(filter(_DIGITS.search, listed), key=_numbers)
+    return [*{_masked(text): text for text in numbered}.values()][:_MOST_SERIES]
 
 
 def learn(batch: Batch, misspelt: dict[str, list[int]]) -> Iterator[Rule]:
@@ -81,20 +88,19 @@ def learn(batch: Batch, misspelt: dict[str, list[int]]) -> Iterator[Rule]:
         if name in batch.layout.plan.within:  # a new peer group is judged by the whole table
             continue
         spellings = batch.layout.category(name).spellings
-        counts = np.bincount(batch.codes(name)[~batch.blank(name)], minlength=len(spellings) + 1)
+        counts = levels(batch, name).counts
         real = np.delete(counts, misspelt.get(name, []))
         odds = np.array([_odds(counts + is_new, counts, real) for is_new in (0, 1)])
         order = np.argsort(-counts, kind="stable")
         listed = order[(counts[order] > 0) & (odds[0, order] <= 1)].tolist()
         support = int(counts[listed].sum())
         if odds[1, -1] > 2 and listed and support >= _LEAST_LISTED * counts.sum():
-            numbered = sorted(filter(_numbers, (spellings[at] for at in listed)), key=_numbers)
             yield Vocabulary(
                 column=name,
                 support=support,
                 breaches=int(counts.sum()) - support,
                 odds=odds,
-                latest=[*{_masked(text): text for text in numbered}.values()][:_MOST_SERIES],
+                latest=_last_of_series([spellings[at] for at in listed]),
                 listed=[spellings[code] for code in listed[:_MOST_SHOWN]],
                 n_listed=len(listed),
             )

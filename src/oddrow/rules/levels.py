@@ -1,0 +1,63 @@
+"""A column's distinct values, and rows by their content, for the rules that count them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.statistics.distinct import Bits, _hash_rows
+from oddrow.rules.batch import Batch, once
+from oddrow.rules.lookup import Lookup
+
+
+class Levels(NamedTuple):
+    values: Floats  # rising; a category's codes, whether or not they occur
+    counts: Ints
+
+
+def known_in_order(values: Floats) -> Floats:
+    ordered = np.sort(values)
+    return ordered[: ordered.searchsorted(np.nan)]
+
+
+@once
+def levels(batch: Batch, name: str) -> Levels:
+    """Of the cells that are neither blank nor unreadable."""
+    if name in batch.layout.categories:
+        codes, size = batch.codes(name), len(batch.layout.category(name).keys) + 1
+        counts = np.bincount(codes, minlength=size)
+        counts -= np.bincount(codes[batch.blank(name)], minlength=len(counts))
+        return Levels(np.arange(len(counts), dtype=np.float64), counts)
+    ordered = known_in_order(batch.values(name))
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
+    return Levels(ordered[ends], ends - np.append(-1, ends[:-1]))
+
+
+@once
+def places(batch: Batch, name: str) -> Ints:
+    """Of each cell among the levels, or after them; in few bytes, which NumPy sorts by radix."""
+    known = levels(batch, name).values
+    if name in batch.layout.categories:
+        found, is_gap = batch.codes(name), batch.blank(name)
+    else:
+        found, is_gap = Lookup(known).places(batch.values(name)), np.isnan(batch.values(name))
+    found = found.astype(np.min_scalar_type(len(known)))
+    found[is_gap] = len(known)
+    return found
+
+
+def row_hashes(batch: Batch, names: list[str]) -> Bits:
+    hashes = np.ones(len(batch), np.uint64)
+    for name in names:
+        bits = np.require(batch.values(name), np.float64, ["C", "W"]).view(np.uint64)
+        _hash_rows(bits.reshape(-1, 1), hashes)
+    return hashes
+
+
+def in_hash_order(hashes: Bits) -> tuple[Ints, Bits]:
+    """The rows and their hashes, whose ends make way for the rows: a sort beats an argsort."""
+    row_bits = len(hashes).bit_length()
+    both = hashes >> row_bits << row_bits
+    both |= np.arange(len(hashes), dtype=np.uint64)
+    both.sort()
+    return (both & (1 << row_bits) - 1).view(np.int64), both >> row_bits
