@@ -58,7 +58,14 @@ def _of_text(text: pl.Series) -> Words:
 
 def _mixed(words: Words) -> Words:
     """SplitMix64 (Steele, Lea and Flood, 2014)."""
-    words = words + np.uint64(0x9E3779B97F4A7C15)
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))
+    return scrambled(words + np.uint64(0x9E3779B97F4A7C15))
+
+
+def scrambled(words: Words) -> Words:
+    """The finaliser of SplitMix64: each bit of the result depends on all."""
+    words = words ^ (words >> np.uint64(30))
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    return words

@@ -22,7 +22,7 @@ from oddrow.context.deriving import before, first_time, measured, outputs_of, wi
 from oddrow.context.hashing import NO_KEY
 from oddrow.context.recipe import Measure, Recipe, facts_for
 from oddrow.context.runs import entity_keys
-from oddrow.context.spill import Buckets, Records
+from oddrow.context.spill import Buckets, Records, taken
 from oddrow.files import explaining_failure
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, InMemory, Partition
@@ -80,35 +80,29 @@ class _Grouping:
     def add(self, facts: pl.DataFrame, rows: Ints) -> None:
         keys = entity_keys(facts, self._measures[0].by)
         columns = {name: facts[name].to_numpy() for name in self._facts}
-        records = _records(hash=keys.view(np.uint64), row=rows, **columns)
-        self._by_entity.add(records if keys.all() else records[keys != NO_KEY])
+        records = {"hash": keys.view(np.uint64), "row": rows, **columns}
+        self._by_entity.add(
+            records if keys.all() else taken(records, np.flatnonzero(keys != NO_KEY))
+        )
 
     def derived(self, n_rows: int) -> "_File":
         shift = np.uint64(64 - max(n_rows, 1).bit_length())  # so that buckets are ranges of rows
 
         def measure(place: slice) -> Records:
             (records,) = together[place]
-            facts = pl.DataFrame({name: np.array(records[name]) for name in self._facts})
+            facts = pl.DataFrame({name: records[name] for name in self._facts})
             is_new = records["row"] != _EARLIER
             values = measured(self._measures, facts).T[is_new]
-            return _records(hash=records["row"][is_new].astype(np.uint64) << shift, values=values)
+            return {"hash": records["row"][is_new].astype(np.uint64) << shift, "values": values}
 
         buckets = iter(self._by_entity)
         while together := list(islice(buckets, _AT_ONCE)):
             for records in map_blocks(measure, len(together), 1):
                 self._by_row.add(records)
         file = _File(outputs_of(self._measures), n_rows)
-        for records in filter(len, self._by_row):
+        for records in (some for some in self._by_row if len(some["hash"])):
             file.write((records["hash"] >> shift).astype(np.int64), records["values"])
         return file
-
-
-def _records(**columns: Any) -> Records:
-    kinds = [(name, values.dtype, values.shape[1:]) for name, values in columns.items()]
-    records = np.empty(len(columns["hash"]), kinds)
-    for name, values in columns.items():
-        records[name] = values
-    return records
 
 
 class _File:

@@ -1,15 +1,26 @@
 """Records that are brought together by their hash, through the disk if they are many."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Records = NDArray[np.void]  # with a field `hash` of 64 bits
+Records = dict[str, NDArray[Any]]  # by field, of which `hash` has 64 bits
 
-MOST_BYTES_HELD = 16 << 20
-_BUCKETS = 256
+MOST_BYTES_HELD = 64 << 20
+_BUCKETS, _TURNS = 256, 4  # what comes back from the disk at once is this many times less
+
+
+def taken(records: Records, places: NDArray[np.intp]) -> Records:
+    return {name: values.take(places, axis=0) for name, values in records.items()}
+
+
+def stacked(several: Sequence[Records]) -> Records:
+    if len(several) == 1:
+        return several[0]
+    return {name: np.concatenate([some[name] for some in several]) for name in several[0]}
 
 
 class Buckets:
@@ -22,8 +33,7 @@ class Buckets:
 
     def add(self, records: Records) -> None:
         self._held.append(records)
-        self._dtype = records.dtype
-        if sum(some.nbytes for some in self._held) > MOST_BYTES_HELD:
+        if sum(field.nbytes for some in self._held for field in some.values()) > MOST_BYTES_HELD:
             self._spill()
 
     def __iter__(self) -> Iterator[Records]:
@@ -35,26 +45,30 @@ class Buckets:
         if self._held:
             self._spill()
         filled = np.flatnonzero(self._sizes)
-        turns = self._sizes[filled].cumsum() // MOST_BYTES_HELD
+        turns = self._sizes[filled].cumsum() * _TURNS // MOST_BYTES_HELD
         for turn in np.unique(turns):
             paths = [self._path(bucket) for bucket in filled[turns == turn]]
-            yield np.frombuffer(b"".join(path.read_bytes() for path in paths), self._dtype)
+            packed = np.frombuffer(b"".join(path.read_bytes() for path in paths), self._fields)
+            yield {name: packed[name].copy() for name, *_ in self._fields}
             for path in paths:
                 path.unlink()
 
     def _taken(self) -> Records:
         held, self._held = self._held, []
-        return held[0] if len(held) == 1 else np.concatenate(held)
+        return stacked(held)
 
     def _spill(self) -> None:
         records = self._taken()
         buckets = (records["hash"] >> np.uint64(56)).astype(np.uint8)
         ends = np.bincount(buckets, minlength=_BUCKETS).cumsum()
-        ordered = records.take(np.argsort(buckets, kind="stable"))
-        for bucket, some in enumerate(np.split(ordered, ends[:-1])):
+        self._fields = [(name, one.dtype, one.shape[1:]) for name, one in records.items()]
+        order, packed = np.argsort(buckets, kind="stable"), np.empty(len(buckets), self._fields)
+        for name, values in records.items():
+            packed[name] = values.take(order, axis=0)
+        for bucket, some in enumerate(np.split(packed, ends[:-1])):
             if len(some):
                 with self._path(bucket).open("ab") as file:
-                    self._sizes[bucket] += file.write(some.tobytes())
+                    self._sizes[bucket] += file.write(some.view(np.uint8).data)
 
     def _path(self, bucket: int) -> Path:
         return self._folder() / f"{self._name}-{bucket}"

@@ -8,7 +8,8 @@ import polars as pl
 
 from oddrow.columns.frames import Table
 from oddrow.columns.plan import Plan
-from oddrow.context.repeats.entries import Entries, Hashes
+from oddrow.context.repeats.entries import Entries
+from oddrow.context.repeats.hashes import Hashes
 from oddrow.kernels.arrays import Ints, require, sample_rows
 from oddrow.modelfile.tags import stored
 
@@ -82,9 +83,7 @@ def filled_texts(table: Table, plan: Plan) -> dict[str, pl.Series]:
     """The cells that are no gaps, of each column of ids or text that the table has."""
     entries = Entries(table, plan)
     names = filter(entries.has, entries.of_kind("id", "text"))
-    texts = {name: entries.text(name).drop_nulls() for name in names}
-    entries.close()
-    return texts
+    return {name: entries.filled_text(name) for name in names}
 
 
 def sample_of(filled: pl.Series) -> pl.Series:

@@ -1,11 +1,11 @@
 """Some rows of a table, as rules see them: by column name, each read at most once."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
-from functools import cached_property, wraps
+from functools import cached_property
 from types import UnionType
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,9 +20,8 @@ from oddrow.columns.kinds.duration import Duration
 from oddrow.columns.kinds.number import Number
 from oddrow.columns.plan import Cells, Plan
 from oddrow.features.scales import known_numbers
+from oddrow.keeping import once
 from oddrow.kernels.arrays import LARGEST, Bools, Floats, Ints
-
-Kept = TypeVar("Kept")
 
 _SPACES = " \t\r\n\u00a0\u3000"
 
@@ -85,18 +84,6 @@ class Layout(NamedTuple):
         return field
 
 
-def once(read: Callable[["Batch", str], Kept]) -> Callable[["Batch", str], Kept]:
-    """Keeps what is worked out of a column with its batch. Callers must not change it."""
-
-    @wraps(read)
-    def kept(batch: "Batch", name: str) -> Kept:
-        if (read, name) not in batch.kept:
-            batch.kept[read, name] = read(batch, name)
-        return cast(Kept, batch.kept[read, name])
-
-    return kept
-
-
 class Batch:
     """With `training`, these rows were learnt from, so none may count as support for itself."""
 
@@ -104,7 +91,7 @@ class Batch:
         self._table, self.layout, self.cells, self.training = table, layout, cells, training
         self._rows: Ints | None = None  # of the table, if not all
         self._seconds: dict[str, Floats] = {}
-        self.kept: dict[tuple[object, str], Any] = {}
+        self.kept: dict[object, Any] = {}
 
     def __len__(self) -> int:
         return len(self.cells.numbers)

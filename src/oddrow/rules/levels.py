@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddrow.keeping import once
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.statistics.distinct import Bits, _hash_rows
-from oddrow.rules.batch import Batch, once
+from oddrow.rules.batch import Batch
 from oddrow.rules.lookup import Lookup
 
 

@@ -11,8 +11,9 @@ import polars as pl
 
 from oddrow.columns.cells import FEW
 from oddrow.columns.spellings import Spellings
+from oddrow.keeping import once
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
-from oddrow.rules.batch import Batch, once, stripped
+from oddrow.rules.batch import Batch, stripped
 from oddrow.rules.levels import levels
 from oddrow.rules.rule import NO_BREACHES, Breaches, Rule
 

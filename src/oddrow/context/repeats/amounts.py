@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.dates import DAY
+from oddrow.context.hashing import scrambled
 from oddrow.context.repeats.coincidence import MOST_WITNESSES, WINDOW, Background, Pairs, rate_bins
-from oddrow.context.repeats.entries import Entries, Hashes, mixed, text_hashes
+from oddrow.context.repeats.entries import Entries
+from oddrow.context.repeats.hashes import Hashes, text_hashes
 from oddrow.context.repeats.rule import (
     REPORTED,
     STRONG,
@@ -20,7 +22,9 @@ from oddrow.context.repeats.rule import (
     are_few,
     as_marks,
 )
+from oddrow.context.spill import taken
 from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.threads import map_blocks
 from oddrow.messages import counted
 from oddrow.modelfile.tags import stored
 
@@ -31,6 +35,9 @@ _MOST_SHARE = 0.03  # of the rows; past it, repeats are a habit
 _WEAK = 0.49  # short of a finding
 _SHORTEST_HABIT = 6 * DAY
 _UNITS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
+_BLOCK = 1 << 15
+
+_Searched = tuple[Background, Matches, Pairs, Floats]  # with the first and last moments
 
 
 @stored("repeat-amount", kw_only=True)
@@ -54,7 +61,7 @@ class RepeatedAmount(Repeat):
     def marks(self, entries: Entries) -> Marks:
         amount, party = self.columns
         values, moments = entries.values(amount), entries.seconds(self.time)
-        hashes, steps = _amount_hashes(entries.text(party), values)
+        hashes, steps = _amount_hashes(entries.party_hashes(party), values)
         witnesses = np.zeros(len(entries), np.uint64)
         for place, name in enumerate(filter(entries.has, self.witnesses)):
             witnesses |= entries.hashes(name) & _WITNESS_BITS[place]
@@ -62,9 +69,9 @@ class RepeatedAmount(Repeat):
         return as_marks(kept, hash=hashes, moment=moments, steps=steps, witnesses=witnesses)
 
     def find(self, buckets: Iterable[Marks], n_rows: int) -> Found:
-        parties = pl.Series(self.habit_parties, dtype=pl.String)
+        parties = text_hashes(pl.Series(self.habit_parties, dtype=pl.String), any_case=True)
         habits = _amount_hashes(parties, np.array(self.habit_amounts))[0]
-        searched = [_search(marks, habits) for marks in buckets if len(marks)]
+        searched = [one for marks in buckets for one in _in_blocks(marks, habits)]
         if not searched:
             return Found(Matches.none(), 0, is_habit=False)
         backgrounds, found, near, spans = zip(*searched, strict=True)
@@ -92,7 +99,7 @@ class RepeatedAmount(Repeat):
         return f"same {self.columns[1]} and {self.column} as row {other_row:,}, {when}"
 
 
-def _amount_hashes(parties: pl.Series, amounts: Floats) -> tuple[Hashes, Floats]:
+def _amount_hashes(parties: Hashes, amounts: Floats) -> tuple[Hashes, Floats]:
     """Each row's hash, and how many amounts as round as its own lie in its band.
 
     A band is one party's amounts within half an octave, so 500.00 has few rivals and 512.37 many.
@@ -110,17 +117,23 @@ def _amount_hashes(parties: pl.Series, amounts: Floats) -> tuple[Hashes, Floats]
         + 2 * is_tag
         + (cents < 0)
     )
-    party = text_hashes(parties.str.to_lowercase() if parties.dtype == pl.String else parties)
-    hashes = mixed(party + band.view(np.uint64)) << _STEP_BITS
+    hashes = scrambled(parties + band.view(np.uint64)) << _STEP_BITS
     most = 1 << int(_STEP_BITS)
     return hashes | (steps & (most - 1)).view(np.uint64), np.minimum(_BAND * steps, most)
 
 
-def _search(marks: Marks, habits: Hashes) -> tuple[Background, Matches, Pairs, Floats]:
+def _in_blocks(marks: Marks, habits: Hashes) -> list[_Searched]:
+    """Each of whole bands, in the order of their hashes."""
+    order = np.argsort(marks["hash"])
+    bands = marks["hash"][order[::_BLOCK]] >> _STEP_BITS << _STEP_BITS
+    blocks = np.split(order, np.unique(marks["hash"].searchsorted(bands, sorter=order)))[1:]
+    return map_blocks(lambda at: _search(taken(marks, blocks[at.start]), habits), len(blocks), 1)
+
+
+def _search(marks: Marks, habits: Hashes) -> _Searched:
     """The pairs within the window, and the counts to judge them by. Three of a kind are a habit."""
-    marks = marks.take(np.argsort(marks["hash"]))
     starts = np.flatnonzero(np.append(True, marks["hash"][1:] != marks["hash"][:-1]))
-    sizes, bands = np.diff(starts, append=len(marks)), marks["hash"][starts] >> _STEP_BITS
+    sizes, bands = np.diff(starts, append=len(marks["hash"])), marks["hash"][starts] >> _STEP_BITS
     band = np.append(0, np.cumsum(bands[1:] != bands[:-1]))
     n_amounts, n_repeated = np.bincount(band)[band], np.bincount(band, sizes > 1)[band]
     # A party with a price list repeats its amounts more often than their spread would say.
@@ -144,7 +157,7 @@ def _search(marks: Marks, habits: Hashes) -> tuple[Background, Matches, Pairs, F
     double = double[~np.isin(marks["hash"][starts[double]], habits)]
     pairs = compared(double, starts[double], starts[double] + 1)
     near = pairs.gaps <= WINDOW
-    one, two = marks[starts[double[near]]], marks[starts[double[near]] + 1]
+    one, two = (taken(marks, starts[double[near]] + step) for step in (0, 1))
     is_later = np.where(
         pairs.gaps[near] > 0, one["moment"] > two["moment"], one["row"] > two["row"]
     )

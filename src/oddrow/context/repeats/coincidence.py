@@ -48,12 +48,12 @@ class Background(NamedTuple):
 
     @classmethod
     def of(cls, rates: Ints, controls: Pairs, pairs: Pairs) -> Self:
-        far = pairs.gaps > FAR
+        far, near = pairs.gaps > FAR, np.flatnonzero(controls.gaps <= WINDOW)
+        gaps = np.full(len(controls.gaps), len(GAPS))
+        gaps[near] = GAPS.searchsorted(controls.gaps[near])
         return cls(
             np.bincount(rates, minlength=len(_RATES)),
-            _table(
-                controls.patterns, GAPS.searchsorted(controls.gaps), len(_PATTERNS), len(GAPS) + 1
-            ),
+            _table(controls.patterns, gaps, len(_PATTERNS), len(GAPS) + 1),
             _table(pairs.rates[far], pairs.patterns[far], len(_RATES), len(_PATTERNS)),
         )
 
@@ -118,7 +118,8 @@ def _most_expected(expected: Floats, cost: float, n_tried: int) -> float:
 
 
 def rate_bins(rates: Floats) -> Ints:
-    return np.minimum(_RATES.searchsorted(rates / 2**0.25), len(_RATES) - 1)
+    """The nearest, by ratio."""
+    return np.rint(2 * np.log2(rates.clip(_RATES[0], 1) / _RATES[0])).astype(np.int64)
 
 
 def _table(rows: Ints, columns: Ints, height: int, width: int) -> NDArray[np.int64]:

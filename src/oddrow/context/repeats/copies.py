@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from oddrow.context.repeats.entries import Entries, Hashes, group_sizes, n_pairs
+from oddrow.context.repeats.entries import Entries
+from oddrow.context.repeats.hashes import ONE, Hashes, n_distinct, n_pairs
 from oddrow.context.repeats.keys import UniqueKey
 from oddrow.context.repeats.rule import (
     REPORTED,
@@ -72,7 +73,7 @@ def learn(entries: Entries, names: list[str], keys: list[UniqueKey]) -> Iterator
     serials = [key.column for key in keys if not key.breaches]
     first = [key.column for key in keys]
     # A serial number finds whole copies by itself, unless it may be taken for a line number.
-    has_line_numbers = all((entries.text(name).cast(str) == "1").any() for name in serials)
+    has_line_numbers = all(ONE in entries.text_hashes(name) for name in serials)
     extents: list[list[str]] = [[]] if has_line_numbers else []
     for apart_from in [*extents, serials] if serials else extents:
         columns = [name for name in dict.fromkeys(first + names) if name not in apart_from]
@@ -104,11 +105,11 @@ def _says_enough(entries: Entries, columns: list[str]) -> Bools:
 def _chance_of_a_copy(entries: Entries, columns: list[str]) -> float:
     """As if the columns were independent, or from the rows that differ in one column alone."""
     rows: Hashes = entries.row_hashes(columns)
-    n_distinct, all_pairs = len(group_sizes(rows)), n_pairs(len(rows))
-    ties = {name: n_pairs(group_sizes(entries.hashes(name))) / all_pairs for name in columns}
+    n_different, all_pairs = n_distinct(rows), n_pairs(len(rows))
+    ties = {name: n_pairs(entries.group_sizes(name)) / all_pairs for name in columns}
     chances = [float(np.prod(list(ties.values())))]
     for name in sorted(ties, key=ties.__getitem__)[:_MOST_COMPARED]:
         if (tie := ties[name]) <= 0.5:
-            near_misses = n_distinct - len(group_sizes(rows - entries.hashes(name)))
+            near_misses = n_different - n_distinct(rows - entries.hashes(name))
             chances.append(near_misses * tie / (1 - tie) / all_pairs)
     return max(chances)

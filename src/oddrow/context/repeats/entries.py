@@ -1,45 +1,49 @@
 """Some rows as the search for repeats sees them: each column read once, and hashed."""
 
 import zlib
-from collections.abc import Iterable
-from functools import cache, reduce
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddrow.columns import cells
+from oddrow.columns import cells, memo
 from oddrow.columns.dates import TIME_ONLY
 from oddrow.columns.frames import Table
 from oddrow.columns.kinds.date import DatePart
 from oddrow.columns.kinds.number import Number
 from oddrow.columns.names import find_column
 from oddrow.columns.plan import Plan
-from oddrow.kernels.arrays import Bools, Floats
-
-Hashes = NDArray[np.uint64]
-
-_GAP = -(2**63)
-_LONGEST_GAP_WORD = max(map(len, cells.GAP_WORDS))
+from oddrow.context.hashing import scrambled
+from oddrow.context.repeats.hashes import GAP, Hashes, as_written, group_sizes, text_hashes
+from oddrow.keeping import Lazy, once
+from oddrow.kernels.arrays import Bools, Floats, Ints
 
 
 class Entries:
-    """A hash is the same in every batch and file of a run, but is never stored."""
+    """A part of them, from `take`, shares the reading of whole columns."""
 
     def __init__(self, table: Table, plan: Plan) -> None:
         self.plan, self._frame = plan, plan.matched(table)
         self.numbers = {one.name: one for one in plan.numbers if isinstance(one, Number)}
         parts = (one.column for one in plan.categories if isinstance(one, DatePart))
         self.dates = {one.name: one for one in parts if one.format != TIME_ONLY}
-        self.text, self.values = cache(self._text), cache(self._values)
-        self.hashes, self.seconds = cache(self._hashes), cache(self._seconds)
+        self._unique = set(self.of_kind("id", "text"))
+        self._rows: Ints | slice = slice(None)
+        self._n_rows = self._frame.height
+        self._whole: dict[tuple[str, str], Lazy] = {}
+        self.kept: dict[object, Any] = {}
 
     def __len__(self) -> int:
-        return self._frame.height
+        return self._n_rows
 
-    def close(self) -> None:
-        """The caches refer back to it, and so would keep a batch until the next collection."""
-        vars(self).clear()
+    def take(self, rows: Ints | slice) -> Self:
+        some = copy(self)
+        some._rows, some.kept = rows, {}
+        some._n_rows = len(range(len(self))[rows] if isinstance(rows, slice) else rows)
+        return some
 
     def has(self, name: str) -> bool:
         """New rows need not have the ids and texts, which no model reads."""
@@ -53,67 +57,76 @@ class Entries:
             return ~np.isnan(self.values(name))
         if name in self.dates:
             return ~np.isnan(self.seconds(name))
-        return self.text(name).is_not_null().to_numpy()
+        return np.asarray(self.text_hashes(name) != GAP)
 
     def row_hashes(self, names: Iterable[str]) -> Hashes:
         """A sum, so that a column can be taken out of it again."""
-        return reduce(np.add, map(self.hashes, names), np.zeros(len(self), np.uint64))
+        total = np.zeros(len(self), np.uint64)
+        for name in names:
+            total += self.hashes(name)
+        return total
 
-    def _text(self, name: str) -> pl.Series:
-        """Null for a gap. Whole numbers stay as they are, which is quicker and hashes the same."""
-        column = self._frame.get_column(str(find_column(name, self._frame.columns)))
-        if column.dtype.is_float():  # as an id with gaps comes from pandas
-            return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        if column.dtype.is_signed_integer() and column.dtype != pl.Int128:
-            return column.cast(pl.Int64)
-        text = cells.as_text(column).str.strip_chars()
-        short = text.filter(text.str.len_bytes() <= _LONGEST_GAP_WORD).unique()
-        gaps = short.filter(short.str.to_lowercase().is_in(cells.GAP_WORDS))
-        return text.set(text.is_in(gaps.implode()).fill_null(False), None) if len(gaps) else text
+    def text(self, name: str, rows: Ints | slice = slice(None)) -> pl.Series:
+        """Without outer spaces. Whole numbers stay as they are."""
+        text = as_written(self._column(name)[self._places[rows]])
+        return text.str.strip_chars() if text.dtype == pl.String else text
 
-    def _values(self, name: str) -> Floats:
-        return self.numbers[name].as_written(self._frame)
+    def filled_text(self, name: str) -> pl.Series:
+        return self.text(name, np.flatnonzero(self.is_filled(name)))
 
-    def _seconds(self, name: str) -> Floats:
-        return self.dates[name].instants(self._frame)
+    @once
+    def values(self, name: str) -> Floats:
+        return self._read("values", name, lambda: self.numbers[name].as_written(self._frame))
 
-    def _hashes(self, name: str) -> Hashes:
+    @once
+    def seconds(self, name: str) -> Floats:
+        return self._read("seconds", name, lambda: self.dates[name].instants(self._frame))
+
+    @once
+    def text_hashes(self, name: str) -> Hashes:
+        return self._read("text", name, lambda: self._hashed(name, any_case=False))
+
+    def party_hashes(self, name: str) -> Hashes:
+        """In any letter case."""
+        return self._read("party", name, lambda: self._hashed(name, any_case=True))
+
+    @once
+    def hashes(self, name: str) -> Hashes:
+        """Unlike those of the same cells in another column."""
         salt = np.uint64(zlib.crc32(name.encode()))
         if name not in self.numbers and name not in self.dates:
-            return mixed(text_hashes(self.text(name)) + salt)
+            return scrambled(self.text_hashes(name) + salt)
         values = self.values(name) if name in self.numbers else self.seconds(name)
-        bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
+        bits = (values + 0.0).view(np.uint64)
         if len(unread := np.flatnonzero(~np.isfinite(values))):  # two stray words may differ
-            bits[unread] = text_hashes(self.text(name).gather(unread))
-        return mixed(mixed(bits) + salt)
+            bits[unread] = text_hashes(self._column(name)[self._places[unread]])
+        return scrambled(scrambled(bits) + salt)
 
+    @once
+    def group_sizes(self, name: str) -> Ints:
+        return group_sizes(self.hashes(name))
 
-def text_hashes(text: pl.Series) -> Hashes:
-    """The same for 12 and "12", as one file may have types and the next none."""
-    if text.dtype != pl.String:
-        return mixed(text.fill_null(_GAP).to_numpy().view(np.uint64))
-    hashes = text.hash().to_numpy(writable=True)
-    whole = text.cast(pl.Int64, strict=False)
-    is_whole = whole.is_not_null() & ~text.str.contains(r"^(?:\+|-?0.)") if whole.count() else False
-    if len(places := (text.is_null() | is_whole).arg_true()):
-        hashes[places.to_numpy()] = text_hashes(whole.gather(places))
-    return hashes
+    @property
+    def _places(self) -> Ints:
+        if isinstance(self._rows, slice):
+            return np.arange(*self._rows.indices(self._frame.height))
+        return self._rows
 
+    def _column(self, name: str) -> pl.Series:
+        return self._frame.get_column(str(find_column(name, self._frame.columns)))
 
-def mixed(hashes: Hashes) -> Hashes:
-    """The finaliser of SplitMix64: each bit of the result depends on all."""
-    hashes = hashes ^ (hashes >> np.uint64(30))
-    hashes *= np.uint64(0xBF58476D1CE4E5B9)
-    hashes ^= hashes >> np.uint64(27)
-    hashes *= np.uint64(0x94D049BB133111EB)
-    hashes ^= hashes >> np.uint64(31)
-    return hashes
+    def _read(self, what: str, name: str, read: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        return self._whole.setdefault((what, name), Lazy()).get(read)[self._rows]
 
-
-def group_sizes(hashes: Hashes) -> NDArray[np.intp]:
-    return np.unique(hashes, return_counts=True)[1]
-
-
-def n_pairs(sizes: NDArray[np.intp] | int) -> float:
-    """Of rows in the same group."""
-    return float(np.sum(np.multiply(sizes, np.subtract(sizes, 1.0)))) / 2
+    def _hashed(self, name: str, any_case: bool) -> Hashes:
+        frame, column = self._frame, self._column(name)
+        if column.dtype.is_numeric():
+            return text_hashes(column)
+        spelt = None if name in self._unique else cells.spellings(frame, column.name)
+        hashes = memo.parsed(
+            frame,
+            column.name,
+            (text_hashes, any_case, spelt is None),
+            lambda text: text_hashes(text if spelt is None else spelt.distinct, any_case),
+        )
+        return hashes if spelt is None else hashes.take(spelt.codes)

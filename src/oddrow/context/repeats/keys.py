@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.names import words_of
-from oddrow.context.repeats.entries import Entries, Hashes, group_sizes, n_pairs, text_hashes
+from oddrow.context.repeats.entries import Entries
+from oddrow.context.repeats.hashes import ONE, Hashes, group_sizes, n_distinct, n_pairs
 from oddrow.context.repeats.rule import (
     Found,
     Marks,
@@ -42,15 +43,14 @@ class UniqueKey(Repeat):
 
     def marks(self, entries: Entries) -> Marks:
         timed = {"moment": entries.seconds(self.time)} if self.time in entries.dates else {}
-        hashes = text_hashes(entries.text(self.column))
+        hashes = entries.text_hashes(self.column)
         return as_marks(entries.is_filled(self.column), hash=hashes, **timed)
 
     def find(self, buckets: Iterable[Marks], n_rows: int) -> Found:
         ones: list[Ints] = [np.empty(0, np.int64)]
-        one = text_hashes(pl.Series(["1"]))[0]
 
         def noting_ones(marks: Marks) -> Marks:
-            ones.append(marks["row"][marks["hash"] == one])
+            ones.append(marks["row"][marks["hash"] == ONE])
             return marks
 
         matches, count = exact_repeats(map(noting_ones, buckets))
@@ -73,10 +73,8 @@ def learn(entries: Entries, rows: Hashes, time: str | None) -> Iterator[UniqueKe
     """`rows` are the hashes of whole rows. A copy of a row says nothing against its key."""
     distinct = np.zeros(len(entries), np.bool_)
     distinct[np.unique(rows, return_index=True)[1]] = True
-    texts = {
-        n: entries.text(n).filter(distinct).drop_nulls().cast(pl.String)
-        for n in entries.of_kind("id")
-    }
+    places = {n: np.flatnonzero(distinct & entries.is_filled(n)) for n in entries.of_kind("id")}
+    texts = {name: entries.text(name, some).cast(pl.String) for name, some in places.items()}
     # Words without digits, such as names, are shared by chance more often than can be told.
     texts = {
         name: text
@@ -84,10 +82,10 @@ def learn(entries: Entries, rows: Hashes, time: str | None) -> Iterator[UniqueKe
         if len(text) >= _FEWEST_ROWS
         and text.head(_SPELT).str.contains("[0-9]").sum() > min(len(text), _SPELT) / 2
     }
-    counts = {name: len(text) - text.n_unique() for name, text in texts.items()}
+    counts = {n: len(texts[n]) - n_distinct(entries.text_hashes(n)[places[n]]) for n in texts}
     for name in sorted(texts, key=counts.__getitem__)[:_MOST_KEYS]:
         text, count = texts[name], counts[name]
-        chance = _chance_of_a_tie(text)
+        chance = _chance_of_a_tie(text.unique(maintain_order=True) if count else text, len(text))
         expected = chance * n_pairs(len(text))
         is_enforced = expected >= 5 and count < expected / 3  # as a counter is
         if is_enforced or (name == next(iter(texts)) and words_of(name)[-1] in _KEY_WORDS):
@@ -98,7 +96,7 @@ def learn(entries: Entries, rows: Hashes, time: str | None) -> Iterator[UniqueKe
         is_primary = may_be_primary and not _groups_rows(entries, name, rows)
         tolerance = _MOST_SHARE if is_primary else _SLIPS_SHARE
         if count <= max(_SLIPS, tolerance * len(text)):
-            count = (n_filled := entries.text(name).count()) - len(text) + count
+            count = (n_filled := int(entries.is_filled(name).sum())) - len(text) + count
             yield UniqueKey(
                 columns=[name],
                 support=n_filled - count,
@@ -109,11 +107,10 @@ def learn(entries: Entries, rows: Hashes, time: str | None) -> Iterator[UniqueKe
             )
 
 
-def _chance_of_a_tie(text: pl.Series) -> float:
+def _chance_of_a_tie(values: pl.Series, n_rows: int) -> float:
     """From the values that differ in their last digit alone, and from each character's variety."""
-    values = text.unique(maintain_order=True)
     stems = values.str.replace(r"[0-9]([^0-9]*)$", "$1")
-    by_near_misses = n_pairs(group_sizes(text_hashes(stems))) / 9 / n_pairs(len(text))
+    by_near_misses = n_pairs(group_sizes(stems.hash().to_numpy())) / 9 / n_pairs(n_rows)
     some = values.gather_every(len(values) // _SPELT + 1)
     lengths = some.str.len_bytes()
     alike = some.filter(lengths == lengths.mode().min())
@@ -134,7 +131,7 @@ def _groups_rows(entries: Entries, name: str, rows: Hashes) -> bool:
 
     def is_shared(other: str) -> bool:
         hashes = entries.hashes(other)
-        by_chance = n_pairs(group_sizes(hashes)) / n_pairs(len(hashes))
+        by_chance = n_pairs(entries.group_sizes(other)) / n_pairs(len(hashes))
         shared = np.mean(hashes[pairs.rows] == hashes[pairs.others])
         return by_chance < 0.5 and shared > (1 + by_chance) / 2
 

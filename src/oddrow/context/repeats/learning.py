@@ -20,9 +20,7 @@ def learn_repeats(frame: pl.DataFrame, plan: Plan, clean: bool = False) -> list[
         return []
     most = int(np.clip(_MOST_CELLS // frame.width, _FEWEST_ROWS, _MOST_ROWS))
     names = [column.name for column in plan.columns if column.kind not in _LEFT_OUT]
-    entries = Entries(
-        frame[sample_rows(frame.height, most)] if frame.height > most else frame, plan
-    )
+    entries = Entries(frame, plan).take(sample_rows(frame.height, most))
     time = next((name for name in sorted(entries.dates) if _runs_by(entries, name)), None)
     unique = list(keys.learn(entries, entries.row_hashes(names), time))
     rules = [*copies.learn(entries, names, unique), *ledgers.learn(entries, time), *unique]

@@ -7,7 +7,7 @@ import polars as pl
 
 from oddrow.context.repeats.amounts import RepeatedAmount
 from oddrow.context.repeats.coincidence import MOST_WITNESSES, WINDOW
-from oddrow.context.repeats.entries import Entries, group_sizes
+from oddrow.context.repeats.entries import Entries
 from oddrow.kernels.arrays import Floats
 
 _MOST_AMOUNTS, _MOST_SEARCHED = 6, 2  # more than six are a machine's readings
@@ -22,7 +22,7 @@ def learn(entries: Entries, time: str | None) -> Iterator[RepeatedAmount]:
     if not 0 < len(amounts) <= _MOST_AMOUNTS:
         return
     named = entries.of_kind("category", "id", "text")
-    variety = {n: len(group_sizes(entries.hashes(n))) for n in [*amounts, *named, *entries.dates]}
+    variety = {n: len(entries.group_sizes(n)) for n in [*amounts, *named, *entries.dates]}
     ranked = sorted(sorted(variety), key=variety.__getitem__, reverse=True)
     time = time or next(name for name in ranked if name in entries.dates)
     most = _MOST_PARTIES * len(entries)
@@ -73,10 +73,11 @@ def _explained(entries: Entries, amount: str, party: str) -> float:
 def _is_a_level(entries: Entries, amount: str, party: str, time: str) -> bool:
     """Whether it moves by small steps, as a balance or a running total does, and so may rest."""
     parties, sizes = entries.hashes(party), _sizes(entries, amount)
-    by_time = np.lexsort((entries.hashes(amount), entries.seconds(time), parties))
-    at_random = np.lexsort((entries.hashes(amount) + entries.hashes(time), parties))
-    same_party = np.diff(parties[by_time]) == 0
-    steps, leaps = (np.abs(np.diff(sizes[order]))[same_party] for order in (by_time, at_random))
+    rows = pl.DataFrame({"party": parties, "at": entries.seconds(time), "size": sizes})
+    rows = rows.with_columns(tie=entries.hashes(amount), draw=entries.row_hashes([amount, time]))
+    by_time, at_random = rows.sort("party", "at", "tie"), rows.sort("party", "draw")
+    same_party = np.diff(by_time["party"]) == 0
+    steps, leaps = (np.abs(np.diff(one["size"]))[same_party] for one in (by_time, at_random))
     return bool(np.median(steps) < np.median(leaps) / 3)
 
 
@@ -92,8 +93,14 @@ def _is_an_amount(values: Floats) -> bool:
 
 
 def _habits(entries: Entries, amount: str, party: str, time: str) -> pl.DataFrame:
-    columns = {"party": entries.text(party), "amount": entries.values(amount)}
-    rows = pl.DataFrame(columns | {"at": entries.seconds(time)}, nan_to_null=True).drop_nulls()
+    hashes = entries.row_hashes([party, amount])
+    ordered = np.sort(hashes)
+    thrice = ordered[2:][ordered[2:] == ordered[:-2]]
+    some = np.flatnonzero(np.isin(hashes, thrice) & entries.is_filled(party))
+    columns = {"party": entries.text(party, some), "amount": entries.values(amount)[some]}
+    rows = pl.DataFrame(
+        columns | {"at": entries.seconds(time)[some]}, nan_to_null=True
+    ).drop_nulls()
     pace = (pl.col("at").max() - pl.col("at").min()) / (pl.len() - 1)
     groups = rows.group_by("party", "amount").agg(rows=pl.len(), pace=pace)
     habits = groups.filter(pl.col("rows") > 2, pl.col("amount").is_finite(), pl.col("amount") != 0)

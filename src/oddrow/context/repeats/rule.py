@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddrow.context.repeats.entries import Entries
+from oddrow.context.spill import Records, taken
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
-Marks = NDArray[np.void]  # with the fields `hash` and `row`, and a rule's own
+Marks = Records  # with the fields `hash` and `row`, and a rule's own
 
 STRONG, REPORTED = 1.5, 0.7  # on the rules' scale, where 0.5 is a finding and 1 a flag
 MOST_MATCHES = 1_000_000  # for one rule; the earliest are kept
@@ -90,10 +91,7 @@ class Repeat:
 
 def as_marks(kept: Bools | None, **fields: NDArray[Any]) -> Marks:
     fields["row"] = np.arange(len(fields["hash"]))
-    marks = np.empty(len(fields["row"]), [(name, part.dtype) for name, part in fields.items()])
-    for name, part in fields.items():
-        marks[name] = part
-    return marks if kept is None or kept.all() else marks.take(np.flatnonzero(kept))
+    return fields if kept is None or kept.all() else taken(fields, np.flatnonzero(kept))
 
 
 def exact_repeats(buckets: Iterable[Marks]) -> tuple[Matches, int]:
@@ -104,10 +102,13 @@ def exact_repeats(buckets: Iterable[Marks]) -> tuple[Matches, int]:
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]
         if not len(repeated):
             continue
-        places = np.minimum(repeated.searchsorted(marks["hash"]), len(repeated) - 1)
-        marks = marks[repeated[places] == marks["hash"]]
-        by_time = [marks["moment"]] if "moment" in (marks.dtype.names or ()) else []
-        marks = marks[np.lexsort([marks["row"], *by_time, marks["hash"]])]
+        # A sieve on the hashes' last bits lets through all that repeat, and few others.
+        sieve = np.zeros(1 << min(len(repeated).bit_length() + 8, 24), np.bool_)
+        sieve[repeated.view(np.int64) & len(sieve) - 1] = True
+        passes = sieve.take(marks["hash"].view(np.int64) & len(sieve) - 1)
+        marks = taken(marks, np.flatnonzero(passes))
+        by_time = [marks["moment"]] if "moment" in marks else []
+        marks = taken(marks, np.lexsort([marks["row"], *by_time, marks["hash"]]))
         firsts = marks["row"][marks["hash"].searchsorted(marks["hash"])]
         later = marks["row"] != firsts
         gaps, strengths = np.full((2, len(repeated)), [[np.nan], [STRONG]])

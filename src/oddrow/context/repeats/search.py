@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,20 +17,32 @@ from oddrow.context.repeats.rule import Marks, Matches, Repeat
 from oddrow.context.spill import Buckets
 from oddrow.files import explaining_failure, scratch_folder
 from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.threads import map_blocks
 from oddrow.messages import note
+
+_BLOCK = 1 << 16  # rows, whose columns stay in the cache
 
 
 class Marked(NamedTuple):
     """All that the search needs of a batch."""
 
     n_rows: int
-    marks: list[Marks | None]  # for each rule; None if the batch lacks its columns
+    marks: list[list[Marks]]  # for each rule, by block; none if the batch lacks its columns
 
     @classmethod
     def of(cls, table: Table, plan: Plan, rules: Sequence[Repeat]) -> "Marked":
-        with closing(Entries(table, plan)) as entries:
-            marks = [r.marks(entries) if all(map(entries.has, r.columns)) else None for r in rules]
-        return cls(len(table), marks)
+        entries = Entries(table, plan)
+        applying = [at for at, rule in enumerate(rules) if all(map(entries.has, rule.columns))]
+
+        def mark(rows: slice) -> dict[int, Marks]:
+            some = entries.take(rows)
+            found = {at: rules[at].marks(some) for at in applying}
+            return {at: marks | {"row": marks["row"] + rows.start} for at, marks in found.items()}
+
+        blocks = map_blocks(mark, len(entries), _BLOCK)
+        return cls(
+            len(table), [[one[at] for one in blocks if at in one] for at in range(len(rules))]
+        )
 
 
 @dataclass(frozen=True)
@@ -83,8 +95,8 @@ def search(
         folder = cache(lambda: stack.enter_context(scratch_folder(temporary)))
         stores = [Buckets(folder, str(place)) for place in range(len(rules))]
         for batch in batches:
-            for store, marks in zip(stores, batch.marks, strict=True):
-                if marks is not None:
+            for store, blocks in zip(stores, batch.marks, strict=True):
+                for marks in blocks:
                     marks["row"] += n_rows
                     store.add(marks)
             n_rows += batch.n_rows
