@@ -10,7 +10,8 @@ class Keeper(Protocol):
     kept: dict[object, Any]
 
 
-Kept, Rows = TypeVar("Kept"), TypeVar("Rows", bound=Keeper)
+Kept = TypeVar("Kept")
+Rows = TypeVar("Rows", bound=Keeper)
 
 
 def once(read: Callable[[Rows, str], Kept]) -> Callable[[Rows, str], Kept]:

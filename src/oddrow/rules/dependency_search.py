@@ -95,7 +95,8 @@ class _Contingency(NamedTuple):
     def of(cls, batch: Batch, key: str, name: str) -> "_Contingency":
         keys, values = levels(batch, key).values, levels(batch, name).values
         width = len(values) + 1
-        cells = places(batch, key) * np.int64(width) + places(batch, name)
+        cells = np.multiply(places(batch, key), width, dtype=np.int64)
+        cells += places(batch, name)
         cells, rows = _counted(cells, (len(keys) + 1) * width)
         key_code, code = np.divmod(cells, width)
         known = (key_code < len(keys)) & (code < len(values))

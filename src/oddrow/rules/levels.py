@@ -57,8 +57,8 @@ def row_hashes(batch: Batch, names: list[str]) -> Bits:
 
 def in_hash_order(hashes: Bits) -> tuple[Ints, Bits]:
     """The rows and their hashes, whose ends make way for the rows: a sort beats an argsort."""
-    row_bits = len(hashes).bit_length()
+    row_bits = np.uint64(len(hashes).bit_length())
     both = hashes >> row_bits << row_bits
     both |= np.arange(len(hashes), dtype=np.uint64)
     both.sort()
-    return (both & (1 << row_bits) - 1).view(np.int64), both >> row_bits
+    return (both & (1 << int(row_bits)) - 1).view(np.int64), both >> row_bits

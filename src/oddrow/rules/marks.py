@@ -60,12 +60,13 @@ def learn(batch: Batch, sample: Batch) -> Iterator[Mark]:
     schema = batch.frame.schema
     if not (names := [name for name in batch.layout.numbers if schema[name] == pl.String]):
         return
-    some = sample.frame[:_SAMPLE, names]
+    sample = sample.take(np.arange(min(len(sample), _SAMPLE)))
+    some = sample.frame[:, names]
     marks = pl.concat(some.get_columns()).str.extract(_MARK).fill_null("").to_numpy()
     cells = pl.concat(batch.frame[:, names].get_columns(), rechunk=False)
     has_percentages = cells.str.contains("%", literal=True).any()
     for name, its_marks in zip(names, marks.reshape(len(names), -1), strict=True):
-        uses = Counter(its_marks[~sample.blank(name)[:_SAMPLE]])
+        uses = Counter(its_marks[~sample.blank(name)])
         usual = max(sorted(uses), key=uses.__getitem__, default="")
         if not (usual or has_percentages):
             continue

@@ -32,7 +32,8 @@ class Neighbours:
     def of(self, texts: list[str]) -> tuple[Ints, Floats]:
         """The place of another spelling, and the likelihood; 0 if none is near."""
         texts = [text[: LONGEST + _MOST_EDITS + 1] for text in texts]
-        new, found = [text for text in texts if text not in self._known], {}
+        new = [text for text in texts if text not in self._known]
+        found: dict[str, tuple[int, float]] = {}
         for start in range(0, len(new), _BLOCK):
             found |= self._search(new[start : start + _BLOCK])
         if len(self._known) + len(found) <= _MOST_REMEMBERED:

@@ -65,13 +65,13 @@ def _excess(batch: Batch, name: str, place: int, source: str) -> Floats:
 
 def learn(batch: Batch, sample: Batch) -> Iterator[Part]:
     names = list(batch.layout.numbers)[:MOST_COLUMNS]
-    rows = np.arange(min(len(sample), _SAMPLE))
-    table = np.abs([sample.values(name)[rows] for name in names])
+    sample = sample.take(np.arange(min(len(sample), _SAMPLE)))
+    table = np.abs([sample.values(name) for name in names])
     for name in batch.layout.texts[:_MOST_TEXTS] if names else ():
-        text = sample.text(name, rows)
+        text = sample.text(name)
         for place in range(len(_ORDINALS)):
             parts = _numbers_in(text, place)
-            if (n_parts := np.count_nonzero(~np.isnan(parts))) < max(FEWEST_ROWS, len(rows) / 2):
+            if (n_parts := np.count_nonzero(~np.isnan(parts))) < max(FEWEST_ROWS, len(text) / 2):
                 break
             # Close beside the differences between rows, so that neither rounding nor chance tells.
             close = np.median(np.abs(np.diff(parts[~np.isnan(parts)]))) / 100

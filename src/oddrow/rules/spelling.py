@@ -175,7 +175,7 @@ def _word_spelling(name: str, texts: Texts) -> Words | None:
         return None
     counted = _words(text).group_by("word").len().sort("len", "word", descending=True).collect()
     words, uses = (column[:_MOST_WORDS].to_list() for column in counted)
-    if uses.count(1) > _MOST_NEW_WORDS * counted["len"].sum():
+    if uses.count(1) > _MOST_NEW_WORDS * counted["len"].to_numpy().sum():
         return None
     if not (lexicon := Lexicon.fit(dict(zip(words, uses, strict=True)))):
         return None

@@ -35,7 +35,7 @@ _MOST_SHARE = 0.03  # of the rows; past it, repeats are a habit
 _WEAK = 0.49  # short of a finding
 _SHORTEST_HABIT = 6 * DAY
 _UNITS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
-_BLOCK = 1 << 15
+_BLOCK, _MOST_BLOCKS = 1 << 16, 64
 
 _Searched = tuple[Background, Matches, Pairs, Floats]  # with the first and last moments
 
@@ -105,12 +105,13 @@ def _amount_hashes(parties: Hashes, amounts: Floats) -> tuple[Hashes, Floats]:
     A band is one party's amounts within half an octave, so 500.00 has few rivals and 512.37 many.
     """
     cents = np.rint(100 * np.where(np.abs(amounts) < 1e13, amounts, 0)).astype(np.int64)
-    is_tag = np.abs(cents) % 100 == 99  # 49.99 is as round as 50
-    steps, zeros = np.abs(cents) + is_tag, np.zeros(len(cents), np.int64)
-    rounder = np.flatnonzero(steps)
-    while len(rounder := rounder[steps[rounder] % 10 == 0]):
-        steps[rounder] //= 10
+    steps, zeros = np.abs(cents), np.zeros(len(cents), np.int64)
+    steps += (is_tag := steps // 100 * 100 + 99 == steps)  # 49.99 is as round as 50
+    rounder = np.flatnonzero((steps // 10 * 10 == steps) & (steps > 0))
+    while len(rounder):
+        steps[rounder] = shorter = steps[rounder] // 10
         zeros[rounder] += 1
+        rounder = rounder[shorter % 10 == 0]
     band = (
         (2 * np.log2(np.maximum(steps, 1))).astype(np.int64) * 64
         + 4 * zeros
@@ -123,11 +124,15 @@ def _amount_hashes(parties: Hashes, amounts: Floats) -> tuple[Hashes, Floats]:
 
 
 def _in_blocks(marks: Marks, habits: Hashes) -> list[_Searched]:
-    """Each of whole bands, in the order of their hashes."""
-    order = np.argsort(marks["hash"])
-    bands = marks["hash"][order[::_BLOCK]] >> _STEP_BITS << _STEP_BITS
-    blocks = np.split(order, np.unique(marks["hash"].searchsorted(bands, sorter=order)))[1:]
-    return map_blocks(lambda at: _search(taken(marks, blocks[at.start]), habits), len(blocks), 1)
+    """By some bits of their bands, so that each block is sorted within the cache."""
+    n_blocks = min(1 << (len(marks["hash"]) // _BLOCK).bit_length(), _MOST_BLOCKS)
+    blocks = (marks["hash"] >> _STEP_BITS).astype(np.uint8) & n_blocks - 1
+
+    def search(at: slice) -> _Searched | None:
+        some = taken(marks, np.flatnonzero(blocks == at.start))
+        return _search(taken(some, np.argsort(some["hash"])), habits) if len(some["row"]) else None
+
+    return [*filter(None, map_blocks(search, n_blocks, 1))]
 
 
 def _search(marks: Marks, habits: Hashes) -> _Searched:

@@ -119,7 +119,7 @@ def _most_expected(expected: Floats, cost: float, n_tried: int) -> float:
 
 def rate_bins(rates: Floats) -> Ints:
     """The nearest, by ratio."""
-    return np.rint(2 * np.log2(rates.clip(_RATES[0], 1) / _RATES[0])).astype(np.int64)
+    return np.asarray(np.rint(2 * np.log2(rates.clip(_RATES[0], 1) / _RATES[0])), np.int64)
 
 
 def _table(rows: Ints, columns: Ints, height: int, width: int) -> NDArray[np.int64]:
