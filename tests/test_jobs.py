@@ -53,6 +53,7 @@ def test_results_show_only_documented_names():
     own = {
         "model",
         "threshold",
+        "to_pandas",
         "scores",
         "flags",
         "top",

@@ -84,7 +84,7 @@ def test_what_is_no_table_is_refused(data, message):
         oddrow.scan(data)
 
 
-@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array])
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.dok_array])
 def test_a_sparse_matrix_is_its_array(kind):
     X = np.maximum(gaussian(100, 4, 0), 0)
     scores = oddrow.KNN().fit(X).decision_function(X)

@@ -41,6 +41,8 @@ with warnings.catch_warnings():
 
 @each_check
 def test_estimator_checks(estimator, check):
+    if "sparse" in check.func.__name__ and not isinstance(estimator, KNN):
+        pytest.skip("all detectors share the code that makes a matrix dense")
     check(estimator)
 
 

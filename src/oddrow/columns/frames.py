@@ -24,14 +24,14 @@ def as_table(data: Any, raw: bool = True) -> Table:
         return data
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return data.collect() if isinstance(data, pl.LazyFrame) else data
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
+        data = _dense(data)  # first, as one format is also a dict
     if is_pandas(data, "DataFrame") or isinstance(data, Mapping):
         return _from_columns(data)
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         return _from_rows(data)
     if hasattr(data, "__arrow_c_stream__") and not _is_column(data):
         return from_arrow(data if hasattr(data, "column_names") else _read_stream(data))
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
-        data = _dense(data)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("A detector takes a frame or an array; for a file, use oddrow.scan.")
     from sklearn.utils import check_array

@@ -17,7 +17,7 @@ from oddrow.core.copies import copy_groups, in_content_order
 from oddrow.core.evidence import Evidence, note_unknown_rules
 from oddrow.core.fitted import Fitted
 from oddrow.core.folds import can_fold, cross_fitted, shared_by_copies
-from oddrow.core.labels import Supervision
+from oddrow.core.labels import Supervision, from_words
 from oddrow.core.model import Model
 from oddrow.core.profile import Profile
 from oddrow.core.scoring import score_rows
@@ -28,11 +28,12 @@ from oddrow.files import PathLike, whole_or_nothing
 from oddrow.geology.highs import learn_highs
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.threads import alongside, one_blas_thread, using_threads
-from oddrow.messages import InputError, counted, progress
+from oddrow.messages import InputError, counted, note, progress
 from oddrow.modelfile import archive
 from oddrow.rules.learning import Learnt, learn_rules
 
 _MOST_CELLS_SIDE_BY_SIDE = 1 << 21  # since each fold holds copies of the table
+_MOSTLY = 0.75
 
 
 class Seen(NamedTuple):
@@ -87,11 +88,35 @@ class Detector(Model):
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
         return self.fit(X, y).labels_
 
+    @property
+    def classes_(self) -> Any:
+        """The labels of a normal row and of an anomaly: 0 and 1, unless y was two words."""
+        return np.array(words) if (words := self.training_.classes) else np.arange(2)
+
+    def predict(self, X: Any) -> Any:
+        """For each new row, the anomalies' label if it is flagged, and otherwise the normal one."""
+        return self.classes_[super().predict(X)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """For each new row, the chances that it is normal and that it is an anomaly."""
+        chances = self.training_.calibration.chances(self.decision_function(X))
+        return np.column_stack([1 - chances, chances])
+
+    @property
+    def method_name(self) -> str:
+        return type(self).__name__
+
     def _fit_data(self, X: Any, y: Any, **given: Any) -> Self:
         table = as_table(X, raw := self.takes_raw_tables)
         is_typed = not raw or isinstance(table, np.ndarray)
         plan = Plan.of_numbers(table) if is_typed else infer_plan(as_frame(table))
-        return self.fit_plan(table, y, plan, encode=raw, **given)
+        y, words = from_words(y)
+        threshold = self.fit_plan(table, y, plan, encode=raw, **given).training_
+        if words:
+            self._state = self._state._replace(threshold=replace(threshold, classes=words))
+        if threshold.labels is not None and np.mean(threshold.labels == 1) > _MOSTLY:
+            note("Most rows have the label 1, which marks an anomaly; are the labels reversed?")
+        return self
 
     def fit_plan(self, *arguments: Any, **options: Any) -> Self:
         """As `_fit_plan`, but gives the model."""
@@ -128,13 +153,13 @@ class Detector(Model):
         plan = with_signals(plan, not self.weighs_signals, known.labels if is_taught else None)
         refuse_if_unusable(plan)
         if self.needs_labels:
-            known.require_both_kinds(type(self).__name__)
+            known.require_both_kinds(self.method_name)
         with using_threads(self.n_jobs), one_blas_thread():
             cells = plan.read(table)
             if not encode:
                 refuse_gaps(cells.numbers, plan)
             _refuse_if_identical(cells)
-            progress(f"Fitting {type(self).__name__} on {counted(len(table), 'row')}")
+            progress(f"Fitting {self.method_name} on {counted(len(table), 'row')}")
             by_row = self._by_row(known, **given)
             learn_its_rules = partial(self._learn_rules, table, plan, cells, known.labels)
             learnt_rules = alongside(learn_its_rules) if self.learns_rules else None
@@ -219,15 +244,18 @@ class Detector(Model):
         with whole_or_nothing(Path(path)) as draft:
             archive.write(draft, self.file_contents())
 
-    def file_contents(self) -> dict[str, Any]:
-        """The contents of this model's file."""
+    def check_savable(self) -> None:
         name, is_built_in = type(self).__name__, type(self).__module__.startswith("oddrow.")
         if name != self.registered_as and not is_built_in:
             raise InputError(f"A file of {name} could not be opened; add @oddrow.register to it.")
+
+    def file_contents(self) -> dict[str, Any]:
+        """The contents of this model's file."""
+        self.check_savable()
         parameters = self.get_params()
         if not self._seeded:
             parameters["random_state"] = None  # a generator cannot be stored
-        return {"method": name, "parameters": parameters} | self._fitted._asdict()
+        return {"method": type(self).__name__, "parameters": parameters} | self._fitted._asdict()
 
     @classmethod
     def restored(cls, read: archive.Reader) -> Self:
@@ -238,10 +266,12 @@ class Detector(Model):
         return model
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
-        takes = InputTags(allow_nan=self.takes_raw_tables, string=self.takes_raw_tables)
-        return Tags(None, TargetTags(required=False), input_tags=takes)
+        # No classifier's type, since those must flag exactly the scores above 0.
+        raw, binary = self.takes_raw_tables, ClassifierTags(multi_class=False)
+        takes = InputTags(allow_nan=raw, string=raw, sparse=True)
+        return Tags(None, TargetTags(required=False), classifier_tags=binary, input_tags=takes)
 
 
 def _refuse_if_identical(cells: Cells) -> None:

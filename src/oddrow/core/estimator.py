@@ -29,7 +29,7 @@ class Estimator:
 
     def unfitted(self) -> Self:
         """A new one with the same parameters."""
-        return type(self)(**deepcopy(self.get_params()))
+        return type(self)(**deepcopy(self.get_params(deep=False)))
 
     def __repr__(self) -> str:
         given = ((name, repr(getattr(self, name)), v) for name, v in self._defaults().items())

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from oddrow.columns.frames import as_column
 from oddrow.kernels.arrays import Floats
-from oddrow.messages import InputError
+from oddrow.messages import InputError, listed
 
 
 class Supervision(NamedTuple):
@@ -34,6 +36,27 @@ class Supervision(NamedTuple):
                 f"anomalies and {(self.labels == 0).sum()} normal rows; pass y or --label, or use "
                 "Auto, which needs none."
             )
+
+
+def from_words(y: Any) -> tuple[Any, list[str]]:
+    """Two words as 0 and 1, and those words. Other labels stay as they are.
+
+    scikit-learn takes the word that sorts last for the positive class, so any other anomaly would
+    turn its scorers upside down.
+    """
+    if y is None or (cells := np.asarray(y)).dtype.kind not in "OUT":
+        return y, []
+    words = sorted({cell for cell in cells.ravel().tolist() if isinstance(cell, str)})
+    if all(word.replace(".", "").isdigit() for word in words):
+        return y, []
+    text = as_column("", cells.ravel()).cast(pl.String)
+    labels = (text == words[-1]).cast(pl.Float64).to_numpy()
+    if len(words) != 2 or not (words[1].lower() in ("yes", "true") or np.nanmean(labels) < 0.5):
+        rarest = min(words, key=lambda word: (text == word).sum())
+        raise InputError(
+            f"The labels are {listed(words)}; say which is the anomaly, as in y == {rarest!r}."
+        )
+    return labels.reshape(cells.shape), words
 
 
 def as_labels(y: Any, n_rows: int) -> Floats:

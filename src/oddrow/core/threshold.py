@@ -1,14 +1,16 @@
 """A model's training scores, and the choice among the rules for its cut."""
 
+from dataclasses import field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from oddrow.core import cuts
+from oddrow.core.calibration import Calibration
 from oddrow.core.labels import Supervision
 from oddrow.kernels.arrays import Floats
-from oddrow.messages import counted, note
+from oddrow.messages import InputError, counted, note
 from oddrow.modelfile.shapes import require_shapes
 from oddrow.modelfile.tags import stored
 
@@ -74,6 +76,7 @@ class Threshold:
     tunable: bool = False  # whether the labelled rows' held-out scores may choose the cut
     clean: bool = False  # whether the rows were said to be normal
     steadiness: float = _STEADINESS  # as `cuts.best_cut` takes it
+    classes: list[str] = field(default_factory=list)  # if labels were words: normal, anomaly
 
     def __post_init__(self) -> None:
         require_shapes(self, scores="rows", labels="rows", weights="rows")
@@ -152,6 +155,15 @@ class Threshold:
             if self.weights is not None:
                 return Cut(cut, f"the top {100 * share:.3g}% of the training rows")
         return Cut(cut, f"the top {counted(count, 'training row')}")
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        if self.labels is None or not ((self.labels == 0).any() and (self.labels == 1).any()):
+            raise InputError(
+                "Probabilities need a fit with labels of both classes; use p_value, the chance "
+                "that a normal row scores as high."
+            )
+        return Calibration.fit(self.scores, self.labels, self.weights, self.ordered)
 
     @cached_property
     def _cuts(self) -> dict[Wanted, Cut]:

@@ -56,7 +56,7 @@ def judge(
     if not n_anomalies:
         return facts, None
     if not learns:
-        note(f"{type(model).__name__} does not learn from labels; they only measure it.")
+        note(f"{model.method_name} does not learn from labels; they only measure it.")
     positions = holdout.positions
     note_giveaways(frame, model.plan_, labels, positions)
     if not 1 < n_anomalies < len(labels):  # a lone one cannot be both held out and learnt

@@ -1,6 +1,6 @@
 """Cross-validation of several methods on one labelled table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.frames import as_frame
-from oddrow.columns.names import Names, as_list
+from oddrow.columns.names import Names
 from oddrow.columns.plan import Plan, id_columns
 from oddrow.core.detector import Detector
 from oddrow.evaluation import quality
@@ -24,7 +24,7 @@ from oddrow.jobs.comparison import Comparison, over_folds
 from oddrow.jobs.in_time import in_time
 from oddrow.jobs.indexed import columns_in, with_levels
 from oddrow.jobs.label_array import with_labels
-from oddrow.jobs.models import configured
+from oddrow.jobs.models import method_list, named
 from oddrow.jobs.options import Options, reading_options
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.roles import ColumnRoles
@@ -55,7 +55,7 @@ def compare(
     entity: Names = None,
     rows_are: str | None = None,
     label_delay: str | float | timedelta | None = None,
-    method: str | Detector | Iterable[str | Detector] | None = None,
+    method: Any = None,
     set: Mapping[str, Any] | None = None,
     split_by: str | None = None,
     report: PathLike | None = None,
@@ -77,7 +77,7 @@ def compare(
 ) -> Comparison:
     """Cross-validate methods on a labelled table.
 
-    method: detectors or their names, or "all". By default, ten of different kinds.
+    method: methods as in `scan`, a dict that names them, or "all". By default, ten kinds.
     set: parameters by name, each for the methods that have it.
     data, query, label, anomaly, normal, id, ignore, types, within, split_by, report: as in `scan`.
     time, entity, rows_are, label_delay: for rows in time, as in `scan`.
@@ -87,10 +87,9 @@ def compare(
     options, reading = Options.among(locals()), reading_options(locals())
     if label is None and sites is None:
         raise InputError("A comparison needs labels; add --label COLUMN, or --sites and --radius.")
-    chosen = as_list(method) or DEFAULT_METHODS
-    chosen = list(all_methods() if chosen == ["all"] else chosen)
-    models = configured(chosen, set or {})
-    names = [one.lower() if isinstance(one, str) else repr(one) for one in chosen]
+    chosen = method_list(method) or DEFAULT_METHODS
+    models = named(list(all_methods()) if chosen == ["all"] else chosen, set or {})
+    names = list(models)
     with passing_on_notes() as notes:
         dataset = Dataset.open(with_levels(data, columns_in(options)), reading, hold=True)
         (dataset, options), others = with_labels(dataset, options, data), paths_in(sites)
@@ -107,7 +106,7 @@ def compare(
             giveaways = note_giveaways(frame, plan, labels, holdout.positions)
             # What counts as an id must not change with the rows that a fold happens to hold.
             roles = replace(roles, left_out=roles.left_out | dict.fromkeys(id_columns(plan), "id"))
-            trials = list(_trials(zip(names, models, strict=True), frame, labels, splits, roles))
+            trials = list(_trials(models, frame, labels, splits, roles))
     judged = {name: [rows for r, rows in trials if r["method"] == name] for name in names}
     folds = pl.DataFrame([record for record, _ in trials])
     summary = {
@@ -126,19 +125,18 @@ def compare(
 
 
 def _trials(
-    models: Iterable[tuple[str, Detector]],
+    models: Mapping[str, Detector],
     frame: pl.DataFrame,
     labels: Floats,
     splits: list[Split],
     roles: ColumnRoles,
 ) -> Iterator[tuple[dict[str, Any], Judged]]:
     """For each fold and method, its measures and the scores behind them."""
-    named = list(models)
     for fold, (train, test) in enumerate(splits, 1):
         past, new = frame[train], frame[test]
         with gathering_notes():  # the whole table's plan has said it all
             plan = roles.plan(past)
-        for name, model in named:
+        for name, model in models.items():
             progress(f"Fold {fold} of {len(splits)}: {name}")
             if fold == 1:
                 _warm_up(model.unfitted(), past, labels[train], plan)

@@ -44,7 +44,7 @@ def fit(
         facts = {"verdicts": matched.counts}
         known = known._replace(reviewed=decided, verdicts=matched.record, facts=facts)
         if not (model.needs_labels or model.learns_from_labels):
-            note(f"{type(model).__name__} does not learn from verdicts; they only leave the queue.")
+            note(f"{model.method_name} does not learn from verdicts; they only leave the queue.")
     numbers = training.rows + 1
     seen = model._fit_plan(
         frame,

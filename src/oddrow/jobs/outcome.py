@@ -160,7 +160,7 @@ class Outcome:
         brief = brief.with_columns(pl.selectors.by_dtype(pl.Date, pl.Datetime).cast(pl.String))
         top_rows = f"the top {counted(self.n_top, 'row')}"
         return {
-            "method": type(self.model).__name__.lower(),
+            "method": self.model.method_name.lower(),
             "rows": totals.n_rows,
             "flagged": totals.n_flagged,
             "threshold": self.threshold,

@@ -7,7 +7,6 @@ from typing import Any
 
 from oddrow.columns.frames import as_frame
 from oddrow.columns.names import Names
-from oddrow.core.detector import Detector
 from oddrow.files import PathLike
 from oddrow.io.dataset import paths_in
 from oddrow.io.write.geojson import check_geojson
@@ -50,7 +49,7 @@ def scan(
     split_by: str | None = None,
     clean: bool = False,
     verdicts: Any = None,
-    method: str | Detector = "auto",
+    method: Any = "auto",
     set: Mapping[str, Any] | None = None,
     cost: float | None = None,
     top: int | None = None,
@@ -99,7 +98,7 @@ def scan(
         together, or "none" for random folds. By default, the rows' own date if they have one.
     clean: the rows are normal, so learn them to judge later ones.
     verdicts: reviewed rows to learn from: a file or a frame, or a list of them.
-    method: a detector, or its name.
+    method: a detector or its name, or a detector of scikit-learn or PyOD.
     set: the method's parameters, by name.
     cost: with labels, how many false alarms one miss is worth.
     top: flag and list this many rows.
@@ -138,6 +137,8 @@ def scan(
     settings = {**(set or {}), **{name: value for name, value in cut.items() if value is not None}}
     (model,) = configured([method], settings)
     skip_more_rules(model, skip_rules)
+    if save is not None:
+        model.check_savable()
     check_cut(top, false_alarms, cost)
     checks = checks_named(fail_on)
     if top is not None and "flags" in checks:

@@ -19,6 +19,7 @@ from oddrow.io.write.added import SCORE
 from oddrow.io.write.formats import write_parquet
 from oddrow.messages import InputError, counted, note
 from oddrow.modelfile.codec import fingerprint
+from oddrow.modelfile.tags import TAGS
 from oddrow.streaming.runner import Runner
 from oddrow.streaming.scoring import Output
 from oddrow.streaming.summary import ScoreSummary
@@ -127,7 +128,9 @@ def _model_fingerprint(output: Output) -> str:
     rules: dict[str, object] = {"rules": model.rules_.without(model._skipped)}
     if model.plan_.stage is not None:
         rules |= {"context": model._context}
-    return fingerprint({"inputs": model.preprocessor_, "scorer": model.scorer_} | cut | rules)
+    # Another library's detector is known only by the scores that it gave.
+    scorer = model.scorer_ if type(model.scorer_) in TAGS else model.training_
+    return fingerprint({"inputs": model.preprocessor_, "scorer": scorer} | cut | rules)
 
 
 def _input_fingerprint(dataset: Dataset) -> str:
