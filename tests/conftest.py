@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,28 @@ def run(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def spool(tmp_path_factory, monkeypatch):
+    """The folder for temporary files, which a test must leave empty."""
+    folder = tmp_path_factory.mktemp("spool")
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield folder
+    assert not list(folder.iterdir())
+
+
+@pytest.fixture
+def refusal(run, spool, tmp_path):
+    """Run a command that must fail in one line, and write nothing. Returns that line."""
+
+    def refusal(*arguments):
+        before = set(tmp_path.iterdir())
+        status, out, error = run(*arguments)
+        (line,) = [line for line in error.splitlines() if not line.startswith("Reading ")]
+        assert (status, out, set(tmp_path.iterdir())) == (2, "", before)
+        assert "Zq7" not in error  # as every password of the tests starts
+        assert str(spool) not in error
+        return line
+
+    return refusal

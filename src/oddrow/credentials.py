@@ -9,12 +9,13 @@ from contextlib import suppress
 # Both reach as far as they can, since people leave @, / and & in a password unescaped.
 _IN_AUTHORITY = re.compile(r"(://[^:/]*):.*@", re.DOTALL)
 _IN_PARAMETER = re.compile(r"(?is)([?&;]\w*(?:passw(?:or)?d|pwd|secret|token|signature)\w*)=.*")
+_IN_KEYWORDS = re.compile(r"(?is)^((?:\w+=.*[ ;])?(?:password|pwd))=.*")  # as host=a password=b
 
 
 def without_password(word: str) -> str:
     """Of one argument, which need not be a URL."""
     if "://" not in word:
-        return word
+        return _IN_KEYWORDS.sub(r"\1=***", word)
     masked = _IN_PARAMETER.sub(r"\1=***", word)
     return _IN_AUTHORITY.sub(r"\1:***@", masked)
 

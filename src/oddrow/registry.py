@@ -1,6 +1,5 @@
 """Methods by name. A scan with the default does not wait for the others to be imported."""
 
-from pathlib import Path
 from typing import TypeVar
 
 from oddrow.auto.estimator import Auto
@@ -46,7 +45,7 @@ def method_named(name: str) -> type[Detector]:
 
 def load(path: PathLike) -> Detector:
     """Open a model file."""
-    with archive.opened(Path(path)) as read:
+    with archive.opened(path) as read:
         if (method := _found(name := read("method", str))) is None:
             raise UnknownClassError(name)
         return method.restored(read)

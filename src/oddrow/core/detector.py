@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -241,7 +240,7 @@ class Detector(Model):
 
     def save(self, path: PathLike) -> None:
         """Write a model file, which `oddrow.load` opens."""
-        with whole_or_nothing(Path(path)) as draft:
+        with whole_or_nothing(path) as draft:
             archive.write(draft, self.file_contents())
 
     def check_savable(self) -> None:

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ import polars as pl
 from oddrow.columns.frames import Table, as_frame, as_table
 from oddrow.columns.options import ReadOptions
 from oddrow.io.partition import Batch, InMemory, Partition, without_results
+from oddrow.io.read.fetching import Fetched
 from oddrow.io.read.files import partitions_of
-from oddrow.io.read.folders import find_files
+from oddrow.locations import Location, origin
 from oddrow.messages import InputError, gathering_notes, progress
 
 MOST_CELLS_HELD = 25_000_000
@@ -25,21 +25,28 @@ MOST_BYTES_HELD = 300_000_000
 @dataclass(frozen=True)
 class Dataset:
     partitions: list[Partition]
-    named: tuple[Path, ...] = ()  # files, folders and patterns, as the user gave them
-    files: tuple[Path, ...] = ()
+    named: tuple[Location, ...] = ()  # files, folders and patterns, as the user gave them
+    files: tuple[Location, ...] = ()
+    fetched: Fetched | None = None  # which keeps the copies that the partitions read
 
     @classmethod
     def open(cls, data: Any, options: ReadOptions, hold: bool | None = None) -> "Dataset":
         """Files are read whole if `hold` says so, and by default if they are small."""
         if not (named := paths_in(data)):
+            if options.query is not None:
+                raise InputError("query is for a database; give its URL or file as the data.")
             table = without_results(as_table(data))
             return cls([InMemory(table.copy() if isinstance(table, np.ndarray) else table)])
-        files = tuple(find_files(named))
-        dataset = cls(partitions_of(files, options, named), named, files)
-        if not (dataset.is_small if hold is None else hold):
-            return dataset
-        progress(f"Reading {dataset.title}")
-        return replace(dataset, partitions=[InMemory(dataset.whole()[0])])
+        with ExitStack() as cleanup:
+            fetched = cleanup.enter_context(closing(Fetched()))
+            fetched.fetch(named, options.query)
+            partitions = partitions_of(fetched.files, options, fetched.named, fetched.origins)
+            dataset = cls(partitions, named, tuple(map(fetched.origin, fetched.files)))
+            if not (dataset.is_small if hold is None else hold):
+                cleanup.pop_all()
+                return replace(dataset, fetched=fetched)
+            progress(f"Reading {dataset.title}")
+            return replace(dataset, partitions=[InMemory(dataset.whole()[0])])
 
     def batches(self) -> Iterator[Batch]:
         return (batch for partition in self.partitions for batch in partition.batches())
@@ -98,10 +105,10 @@ class Dataset:
             first, space, rest = str(error).partition(" ")
             if first in ("The", "There", "All", "No"):
                 first = first.lower()
-            where = self.named[0].parent / self.title
+            where = str(self.named[0]) + self.title.removeprefix(self.named[0].name)
             raise InputError(f"{where}: {first}{space}{rest}") from error
 
 
-def paths_in(data: Any) -> tuple[Path, ...]:
+def paths_in(data: Any) -> tuple[Location, ...]:
     items = data if isinstance(data, list | tuple) else [data]
-    return tuple(map(Path, items)) if all(isinstance(i, str | os.PathLike) for i in items) else ()
+    return tuple(map(origin, items)) if all(isinstance(i, str | os.PathLike) for i in items) else ()

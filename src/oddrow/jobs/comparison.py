@@ -1,7 +1,6 @@
 """What `compare` returns."""
 
 from copy import deepcopy
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,13 +9,16 @@ from oddrow.files import PathLike, whole_or_nothing
 from oddrow.io.dataset import Dataset
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.reporting import Reportable, write_page
+from oddrow.locations import Location
 from oddrow.report.contents import Contest
 
 
 class Comparison(Reportable):
     """How each method did on rows that it had not seen."""
 
-    def __init__(self, contest: Contest, dataset: Dataset, other_inputs: tuple[Path, ...]) -> None:
+    def __init__(
+        self, contest: Contest, dataset: Dataset, other_inputs: tuple[Location, ...]
+    ) -> None:
         self._contest, self._inputs = contest, (dataset, other_inputs)
 
     @property
@@ -36,7 +38,7 @@ class Comparison(Reportable):
     def report(self, path: PathLike) -> None:
         """Write one HTML page that needs no network."""
         Outputs.of(report=path).check(*self._inputs)
-        with whole_or_nothing(Path(path)) as draft:
+        with whole_or_nothing(path) as draft:
             write_page(self._contest, draft)
 
     @property

@@ -15,9 +15,11 @@ from oddrow.jobs.outcome import FitInfo, Outcome
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.reporting import write_page
 from oddrow.jobs.targets import targets_of
+from oddrow.locations import Location
 from oddrow.messages import progress
 from oddrow.modelfile import archive
 from oddrow.streaming.findings import in_words
+from oddrow.streaming.parts import local_folder
 from oddrow.streaming.runner import Runner, locally
 from oddrow.streaming.scoring import MOST_LISTED
 
@@ -26,15 +28,16 @@ def export(outcome: Outcome, outputs: Outputs, run: Runner = locally) -> None:
     """If one file fails, none appears."""
     scored = outcome.scored_dataset
     outputs.check(scored.dataset, outcome.other_inputs)
-    with ExitStack() as drafts:
+    with ExitStack() as drafts, ExitStack() as sent_first:  # sending fails more than renaming
 
-        def draft(path: Path) -> Path:
-            return drafts.enter_context(whole_or_nothing(path))
+        def draft(path: Location) -> Path:
+            stack = drafts if isinstance(path, Path) else sent_first
+            return stack.enter_context(whole_or_nothing(path))
 
         if outputs.model is not None:
             archive.write(draft(outputs.model), outcome.model.file_contents())
         if outputs.folder is not None:
-            scored.write_parts(outputs.folder, run)
+            scored.write_parts(sent_first.enter_context(local_folder(outputs.folder)), run)
         if outputs.table is not None and outputs.ending == ".xlsx":
             book = dict(_sheets(outcome, outputs.table))
             sheets.write_workbook(book, draft(outputs.table), outputs.table, outcome.model.plan_)
@@ -56,7 +59,7 @@ def export(outcome: Outcome, outputs: Outputs, run: Runner = locally) -> None:
         outputs.check(scored.dataset, outcome.other_inputs)  # verdicts may have been saved since
 
 
-def _sheets(outcome: Outcome, path: Path) -> Iterator[tuple[str, pl.DataFrame]]:
+def _sheets(outcome: Outcome, path: Location) -> Iterator[tuple[str, pl.DataFrame]]:
     totals, known = outcome.scored_dataset.summary(), outcome.info or FitInfo()
     sheets.check_size(totals.n_rows, totals.top.table.shape[1], path)
     progress(f"Writing {path}")

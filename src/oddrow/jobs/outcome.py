@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -24,6 +23,7 @@ from oddrow.jobs.outputs import NO_EVENTS
 from oddrow.jobs.survey import survey
 from oddrow.jobs.tracks import gather_tracks
 from oddrow.jobs.truth import Truth
+from oddrow.locations import Location
 from oddrow.messages import InputError, counted
 from oddrow.report.contents import Contents, Judged, Known, Survey
 from oddrow.streaming.decided import Decided
@@ -59,7 +59,7 @@ class Outcome:
 
     scored_dataset: ScoredDataset
     n_top: int
-    other_inputs: tuple[Path, ...]  # files, besides the data, that no output may replace
+    other_inputs: tuple[Location, ...]  # files, besides the data, that no output may replace
     notes: list[str]
     info: FitInfo | None = None  # None for new rows
     fail_on: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from oddrow.columns.options import ReadOptions
 from oddrow.files import PathLike, check_destination
 from oddrow.io.dataset import Dataset, paths_in
 from oddrow.io.write import formats, sheets
+from oddrow.locations import STDOUT, Location, S3Path, destination
 from oddrow.messages import InputError
 from oddrow.review.verdicts import holds_verdicts
 from oddrow.streaming.parts import check_folder
@@ -18,13 +19,13 @@ NO_EVENTS = "Events are runs of rows in time, so they need a scan with --time CO
 
 
 class Outputs(NamedTuple):
-    table: Path | None = None
-    folder: Path | None = None
-    model: Path | None = None
-    report: Path | None = None
-    findings: Path | None = None
-    targets: Path | None = None
-    events: Path | None = None
+    table: Location | None = None
+    folder: Location | None = None
+    model: Location | None = None
+    report: Location | None = None
+    findings: Location | None = None
+    targets: Location | None = None
+    events: Location | None = None
 
     @classmethod
     def of(
@@ -37,7 +38,7 @@ class Outputs(NamedTuple):
         events: PathLike | None = None,
     ) -> "Outputs":
         given = out, save, report, findings, targets, events
-        table, *others = (None if path is None else Path(path) for path in given)
+        table, *others = (None if path is None else destination(path) for path in given)
         if table is not None and (str(out).endswith(("/", os.sep)) or _is_folder(table)):
             return cls(None, table, *others)
         return cls(table, None, *others)
@@ -55,7 +56,7 @@ class Outputs(NamedTuple):
         return self.folder is not None or (self.table is not None and formats.has_types(self.table))
 
     def open_input(
-        self, data: Any, reading: ReadOptions, scheduler: str | None, others: tuple[Path, ...]
+        self, data: Any, reading: ReadOptions, scheduler: str | None, others: tuple[Location, ...]
     ) -> Dataset:
         """The input, opened as these outputs need it and checked against them."""
         if scheduler is not None and not paths_in(data):
@@ -73,13 +74,15 @@ class Outputs(NamedTuple):
         if self.events is not None and not has_time:
             raise InputError(NO_EVENTS)
 
-    def check(self, dataset: Dataset, other_inputs: tuple[Path, ...] = ()) -> None:
+    def check(self, dataset: Dataset, other_inputs: tuple[Location, ...] = ()) -> None:
         files = list(
             filter(
                 None,
                 (self.table, self.model, self.report, self.findings, self.targets, self.events),
             )
         )
+        if STDOUT in (self.model, self.report):
+            raise InputError("Only a table goes to standard output; name a file in place of -.")
         for path in files:
             check_destination(path, (*dataset.files, *other_inputs))
             if holds_verdicts(path):
@@ -110,10 +113,16 @@ class Outputs(NamedTuple):
             )
         if self.folder is not None:
             check_folder(self.folder, dataset)
-            if any(path.resolve().parent == self.folder.resolve() for path in files):
+            if any(_is_in(self.folder, path) for path in files):
                 raise InputError(f"{self.folder} is for parts alone; put other outputs elsewhere.")
 
 
-def _is_folder(path: Path) -> bool:
-    """A folder that is named like a table is more likely a slip."""
-    return os.path.isdir(path) and not path.suffix  # noqa: PTH112 (Path.is_dir can raise)
+def _is_in(folder: Location, file: Location) -> bool:
+    if isinstance(folder, S3Path):
+        return folder.holds(file)
+    return isinstance(file, Path) and file.resolve().parent == folder.resolve()
+
+
+def _is_folder(path: Location) -> bool:
+    """A folder that is named like a table is more likely a slip. Path.is_dir can raise."""
+    return isinstance(path, Path) and os.path.isdir(path) and not path.suffix  # noqa: PTH112

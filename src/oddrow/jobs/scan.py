@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from oddrow.columns.frames import as_frame
@@ -24,6 +23,7 @@ from oddrow.jobs.result import Result
 from oddrow.jobs.roles import ColumnRoles
 from oddrow.jobs.sampling import TrainingSample
 from oddrow.jobs.top_cut import check_cut, cut_below_top
+from oddrow.locations import Location
 from oddrow.messages import InputError, passing_on_notes
 from oddrow.review.verdicts import Verdicts
 from oddrow.streaming.runner import running_on
@@ -181,6 +181,6 @@ def scan(
     return enforced(Result(outcome, data))
 
 
-def _files_of(verdicts: Any) -> tuple[Path, ...]:
+def _files_of(verdicts: Any) -> tuple[Location, ...]:
     items = verdicts if isinstance(verdicts, list | tuple) else [verdicts]
     return tuple(path for item in items for path in paths_in(item))

@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from polars.exceptions import PolarsError
 
-from oddrow.files import explaining_failure
+from oddrow.files import PathLike, explaining_failure, local_copy
+from oddrow.locations import origin
 from oddrow.messages import InputError
 from oddrow.modelfile.codec import UnknownClassError, decode, encode
 from oddrow.modelfile.migrations import FORMAT_VERSION, migrated
@@ -87,11 +88,11 @@ def _current(manifest: dict[str, Any], fetch: Callable[[str], NDArray[Any]]) -> 
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Reader]:
+def opened(place: PathLike) -> Iterator[Reader]:
     """Open a model file. Contents that the block finds inconsistent are reported as damage."""
-    with explaining_failure("read", path):
-        file = path.open("rb")
-    with file:
+    with ExitStack() as stack:
+        with explaining_failure("read", path := origin(place)):
+            file = stack.enter_context(stack.enter_context(local_copy(path)).open("rb"))
         try:
             archive = zipfile.ZipFile(file)
             fetch = partial(_array, archive)

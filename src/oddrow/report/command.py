@@ -3,6 +3,8 @@
 import shlex
 from contextvars import ContextVar
 
+from oddrow.credentials import without_password
+
 typed_arguments: ContextVar[tuple[str, ...]] = ContextVar("oddrow_arguments", default=())
 
 _LONGEST = 4000
@@ -19,7 +21,7 @@ def next_round(verdict_file: str, repeats_earlier: bool) -> str | None:
         if word in dropped:
             next(arguments, None)
         elif word.partition("=")[0] not in dropped:
-            kept.append(word)
+            kept.append(without_password(word))
     command = shlex.join(["oddrow", *kept, "--verdicts", verdict_file])
     is_fit = kept[:1] == ["scan"] and command.isprintable() and len(command) <= _LONGEST
     return command if is_fit else None

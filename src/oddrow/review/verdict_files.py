@@ -1,22 +1,26 @@
 """Files that hold verdicts: a report's download, a ranked workbook, or the user's own list."""
 
 import os
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from oddrow import s3
 from oddrow.columns import cells
 from oddrow.columns.names import find_column, unique_names
 from oddrow.columns.options import ReadOptions
-from oddrow.files import PathLike
+from oddrow.files import PathLike, local_copy
 from oddrow.io.read.files import partitions_of
 from oddrow.io.read.sheets import Workbook
 from oddrow.io.read.source import Source
 from oddrow.io.write.added import ADDED_COLUMNS, ROW, SCORE, SITE_KM, VERDICT
 from oddrow.kernels.arrays import Floats, Ints
+from oddrow.locations import Location, S3Path, destination
 from oddrow.messages import InputError, gathering_notes
 from oddrow.review.same_cells import unescaped
 
@@ -43,14 +47,15 @@ class Sheet(NamedTuple):
     cells: pl.DataFrame  # the user's columns, as text
 
 
-def sheets_in(path: Path) -> list[Sheet]:
+def sheets_in(place: Location) -> list[Sheet]:
     """Earlier verdicts first."""
     sheets = []
-    for name in _sheets_to_read(path):
-        source = str(path) if name is None else f"{path}, sheet {name!r}"
-        sheets.append(as_sheet(pl.concat(_batches(path, name), how="diagonal_relaxed"), source))
+    with local_copy(place) as path:
+        for name in _sheets_to_read(path):
+            source = str(place) if name is None else f"{place}, sheet {name!r}"
+            sheets.append(as_sheet(pl.concat(_batches(path, name), how="diagonal_relaxed"), source))
     if not sheets:
-        raise _no_column(str(path))
+        raise _no_column(str(place))
     return sheets
 
 
@@ -87,15 +92,15 @@ def as_sheet(table: pl.DataFrame, source: str) -> Sheet:
     )
 
 
-def holds_verdicts(path: PathLike) -> bool:
+def holds_verdicts(place: PathLike | Location) -> bool:
     """Whether a workbook or a CSV has any verdict filled in, so that it must not be replaced."""
-    path, top = Path(path), b""
+    place, top = destination(place), b""
     try:
-        head = _head(path)
+        head = _head(place)
         top = b"\n".join(head.replace(b"\0", b"").lower().split(b"\n")[:_HEAD_ROWS])
         if not head.startswith(_WORKBOOK) and _PLAIN_NAME.encode() not in top:
             return False
-        with gathering_notes():
+        with gathering_notes(), local_copy(place) as path:
             batches = (batch for name in _sheets_to_read(path) for batch in _batches(path, name))
             return any(map(_is_filled_in, batches))
     except InputError:  # a slip in editing the file does not make its verdicts worthless
@@ -131,8 +136,15 @@ def _no_column(source: str) -> InputError:
     )
 
 
-def _head(path: Path) -> bytes:
+def _head(path: Location) -> bytes:
     """Nothing of a pipe, which can be read only once."""
+    if isinstance(path, S3Path):
+        head = s3.start_of(path, _HEAD_BYTES) or b""
+        with suppress(zlib.error):  # unless it is gzipped
+            return zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES)
+        return head
+    if not isinstance(path, Path):
+        return b""
     return Source.at(path).start(_HEAD_BYTES) if os.path.isfile(path) else b""  # noqa: PTH113
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from oddrow.columns import cells
 from oddrow.columns.frames import as_frame, as_table
 from oddrow.io.write.added import ADDED_COLUMNS, ANY_DERIVED, ROW, SITE_KM, VERDICT
 from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.locations import origin
 from oddrow.messages import counted, note
 from oddrow.review.matching import NOWHERE, find_rows, possible_rows, under_names_of
 from oddrow.review.verdict_files import Sheet, as_sheet, holds_verdicts, sheets_in
@@ -39,7 +39,7 @@ class Verdicts:
         sheets = []
         for source in sources if isinstance(sources, list | tuple) else [sources]:
             if isinstance(source, str | os.PathLike):
-                name, found = str(source), sheets_in(Path(source))
+                name, found = str(origin(source)), sheets_in(origin(source))
             else:
                 name = "The table of verdicts"
                 found = [as_sheet(as_frame(as_table(source)), name)]

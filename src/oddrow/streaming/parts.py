@@ -5,18 +5,21 @@ Each part records what it was made from, so nothing but the parts and an empty m
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
 import polars as pl
 
+from oddrow import s3
 from oddrow.columns.frames import as_frame
-from oddrow.files import explaining_failure, remove_abandoned, whole_or_nothing
+from oddrow.files import explaining_failure, remove_abandoned, temporary_folder, whole_or_nothing
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Partition
 from oddrow.io.write.added import SCORE
 from oddrow.io.write.formats import write_parquet
+from oddrow.locations import Location, S3Path
 from oddrow.messages import InputError, counted, note
 from oddrow.modelfile.codec import fingerprint
 from oddrow.modelfile.tags import TAGS
@@ -28,20 +31,49 @@ MARKER = "_SUCCESS"
 _MODEL, _INPUT = "oddrow.model", "oddrow.input"
 
 
-def check_folder(folder: Path, dataset: Dataset) -> None:
+def check_folder(folder: Location, dataset: Dataset) -> None:
     """Refuse now, before any long work, what can already be told."""
+    if isinstance(folder, S3Path):
+        _check_in_s3(folder, dataset)
+        return
+    assert isinstance(folder, Path)
+    named = [path.resolve() for path in dataset.named if isinstance(path, Path)]
+    parents = {file.resolve().parent for file in dataset.files if isinstance(file, Path)}
     with explaining_failure("write", folder):
         if not folder.parent.is_dir():
             raise InputError(f"Cannot write {folder}: the folder {folder.parent} does not exist.")
         if folder.exists() and not folder.is_dir():
             raise InputError(f"Cannot write parts in {folder}: it is a file; name a folder.")
-        inside = any(folder.resolve().is_relative_to(path.resolve()) for path in dataset.named)
-        if inside or any(file.resolve().parent == folder.resolve() for file in dataset.files):
-            raise InputError(
-                f"Cannot write parts in {folder}: they would be mixed with the input; name a "
-                "folder outside it."
-            )
+        if folder.resolve() in parents or any(map(folder.resolve().is_relative_to, named)):
+            raise _mixed_with_input(folder)
         _parts_there(folder, dataset, {_INPUT: _input_fingerprint(dataset)})
+
+
+def _check_in_s3(folder: S3Path, dataset: Dataset) -> None:
+    if any(isinstance(path, S3Path) and path.holds(folder) for path in dataset.named):
+        raise _mixed_with_input(folder)
+    s3.check_writable(S3Path.at(folder.bucket, folder.prefix + MARKER))
+    if keys := s3.keys_from(folder.prefix, folder, "write"):
+        name = keys[-1].removeprefix(folder.prefix)
+        raise InputError(f"{folder} holds {name}; remove its files, or name an empty folder.")
+
+
+def _mixed_with_input(folder: Location) -> InputError:
+    return InputError(
+        f"Cannot write parts in {folder}: they would be mixed with the input; name a folder "
+        "outside it."
+    )
+
+
+@contextmanager
+def local_folder(folder: Location) -> Iterator[Path]:
+    """Where to write the parts. Those for S3 are sent if the block succeeds, the marker last."""
+    if isinstance(folder, Path):
+        yield folder
+    elif isinstance(folder, S3Path):
+        with temporary_folder() as drafts:
+            yield drafts
+            s3.upload_all([*sorted(drafts.glob("part-*")), drafts / MARKER], folder)
 
 
 def write_parts(folder: Path, dataset: Dataset, output: Output, run: Runner) -> ScoreSummary:
@@ -135,7 +167,8 @@ def _model_fingerprint(output: Output) -> str:
 
 def _input_fingerprint(dataset: Dataset) -> str:
     if not dataset.is_held:
-        states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in dataset.files]
+        files = (file for file in dataset.files if isinstance(file, Path))
+        states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         content = repr((states, dataset.partitions)).encode()
     else:
         content = as_frame(dataset.first).hash_rows().to_numpy().tobytes()

@@ -13,6 +13,7 @@ from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch
 from oddrow.io.write import formats
 from oddrow.io.write.numbers import decimal_commas
+from oddrow.locations import Location
 from oddrow.messages import counted, progress
 from oddrow.rules.findings import SCHEMA
 from oddrow.streaming import parts
@@ -86,7 +87,7 @@ class ScoredDataset:
             yield frame
         self.known_summary = summaries[0]
 
-    def write_file(self, draft: Path, path: Path) -> None:
+    def write_file(self, draft: Path, path: Location) -> None:
         progress(f"Writing {path}")
         frames = self.frames(typed=formats.has_types(path))
         formats.write_table(frames, draft, path, self.scoring.model.plan_)

@@ -1,7 +1,7 @@
 """Files as the partitions of one table."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from oddrow.io.read.locale import Habits, respellings
 from oddrow.io.read.parquet import cut_parquet
 from oddrow.io.read.source import NoRows, Source
 from oddrow.io.read.workbook import cut_workbook
+from oddrow.locations import Location
 from oddrow.messages import InputError, counted, listed, note, progress
 
 _START_BYTES = 1 << 16
@@ -72,17 +73,24 @@ class _File(NamedTuple):
 
 
 def partitions_of(
-    paths: Sequence[Path], options: ReadOptions, named: Sequence[Path] = ()
+    paths: Sequence[Path],
+    options: ReadOptions,
+    named: Sequence[Path] = (),
+    origins: Mapping[Path, Location] | None = None,
 ) -> list[Partition]:
-    """Those of all files, in order. Columns are matched by name with the first file's."""
+    """Those of all files, in order. Columns are matched by name with the first file's.
+
+    `origins` tells what the files that are copies stand for.
+    """
     files: list[_File] = []
     without_rows: dict[str, NoRows] = {}
     for path, constants in zip(paths, hive_columns(paths, named), strict=True):
-        progress(f"Reading {path}")
+        origin = (origins or {}).get(path, path)
+        progress(f"Reading {origin}")
         try:
-            file = _file(path, options).then(_Constants(constants) if constants else None)
+            file = _file(path, origin, options).then(_Constants(constants) if constants else None)
         except NoRows as error:
-            without_rows[str(path)] = error
+            without_rows[str(origin)] = error
             continue
         if files:
             file = file.then(_reordering(files[0], file))
@@ -97,8 +105,8 @@ def partitions_of(
     return [replace(partition, number=number) for number, partition in enumerate(partitions)]
 
 
-def _file(path: Path, options: ReadOptions) -> _File:
-    source = Source.at(path)
+def _file(path: Path, origin: Location, options: ReadOptions) -> _File:
+    source = Source.at(path, str(origin))
     source.check_unpacked(n_bytes := source.unpacked_size())
     own = _cut(source, options)
     share = n_bytes // len(own)

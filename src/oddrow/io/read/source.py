@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 from zipfile import BadZipFile, ZipFile
 
-from oddrow.files import explaining_failure
+from oddrow.files import explaining_failure, is_temporary
 from oddrow.messages import InputError, listed
 
 MB = 1 << 20
@@ -43,13 +43,14 @@ class Source:
     member: str | None = None  # the table, if the file is a zip archive
 
     @classmethod
-    def at(cls, path: Path) -> "Source":
+    def at(cls, path: Path, name: str | None = None) -> "Source":
         with explaining_failure("read", path), path.open("rb") as file:
             piped = None if file.seekable() else file.read()
             start = file.read(4) if piped is None else piped[:4]
             n_bytes = file.seek(0, io.SEEK_END) if piped is None else len(piped)
             stamp = _stamp(os.fstat(file.fileno()))
-        source = cls(path.absolute(), str(path), n_bytes, stamp, start[:2] == b"\x1f\x8b", piped)
+        name = name or str(path)
+        source = cls(path.absolute(), name, n_bytes, stamp, start[:2] == b"\x1f\x8b", piped)
         return replace(source, member=source._only_member()) if start == b"PK\x03\x04" else source
 
     def __str__(self) -> str:
@@ -111,6 +112,11 @@ class Source:
     def check_unchanged(self) -> None:
         """Scores are matched with rows by their places, over several readings."""
         if self.piped is None:
+            if is_temporary(self.path) and not self.path.exists():
+                raise InputError(
+                    f"The temporary copy of {self} is not at {self.path}; with --scheduler, set "
+                    "TMPDIR to a folder that the workers share."
+                )
             with explaining_failure("read", Path(self.name)):
                 now = self.path.stat()
             if (now.st_size, _stamp(now)) != (self.n_bytes, self.stamp):

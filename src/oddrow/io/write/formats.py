@@ -14,6 +14,7 @@ from oddrow.io.write.geojson import write_geojson
 from oddrow.io.write.guard import guarded
 from oddrow.io.write.portable import as_json, for_cell, for_parquet
 from oddrow.io.write.sheets import write_workbook
+from oddrow.locations import Location
 from oddrow.messages import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -22,7 +23,7 @@ _COMPRESSION: Final = "snappy"
 _CELLS_AT_ONCE = 1_000_000
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Location) -> str:
     name = path.name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
     if ending not in _ENDINGS or name.endswith((".xlsx.gz", ".parquet.gz")):
@@ -33,12 +34,12 @@ def format_of(path: Path) -> str:
     return ending
 
 
-def has_types(path: Path) -> bool:
+def has_types(path: Location) -> bool:
     """CSV and TSV keep each cell's spelling."""
     return format_of(path) not in _SEPARATORS
 
 
-def write_table(frames: Iterable[pl.DataFrame], draft: Path, path: Path, plan: Plan) -> None:
+def write_table(frames: Iterable[pl.DataFrame], draft: Path, path: Location, plan: Plan) -> None:
     """Write at least one frame to `draft`, in the format that the name of `path` asks for."""
     ending = format_of(path)
     if ending == ".parquet":
@@ -73,7 +74,7 @@ def write_parquet(
             head += islice(frames, 0 if head else 1)
 
 
-def _packed(file: IO[bytes], path: Path) -> IO[bytes]:
+def _packed(file: IO[bytes], path: Location) -> IO[bytes]:
     is_zipped = path.suffix.lower() == ".gz"
     return cast(IO[bytes], gzip.GzipFile("", "wb", 6, file)) if is_zipped else file
 

@@ -11,6 +11,7 @@ from oddrow.columns.plan import Plan
 from oddrow.files import scratch_folder
 from oddrow.io.write.added import VERDICT
 from oddrow.io.write.sheet_cells import SheetColumn, sheet_columns
+from oddrow.locations import Location
 from oddrow.messages import InputError
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
@@ -33,7 +34,9 @@ class _NeverClosed(io.BytesIO):
         pass
 
 
-def write_workbook(frames: dict[str, pl.DataFrame], draft: Path, path: Path, plan: Plan) -> None:
+def write_workbook(
+    frames: dict[str, pl.DataFrame], draft: Path, path: Location, plan: Plan
+) -> None:
     import xlsxwriter
 
     for frame in frames.values():
@@ -91,7 +94,7 @@ def _fill(book: Any, sheet: Any, columns: list[SheetColumn]) -> None:
                 write(row, place, value, styles[place])
 
 
-def check_size(n_rows: int, n_columns: int, path: Path) -> None:
+def check_size(n_rows: int, n_columns: int, path: Location) -> None:
     if n_rows > _SHEET_ROWS or n_columns > _SHEET_COLUMNS:
         raise _too_large(path)
 
@@ -102,7 +105,7 @@ def _is_too_long(text: pl.Series) -> bool:
     return any(len(cell.encode("utf-16-le")) > 2 * _SHEET_CELL for cell in long)
 
 
-def _too_large(path: Path) -> InputError:
+def _too_large(path: Location) -> InputError:
     return InputError(
         f"Cannot write {path}: a sheet holds at most {_SHEET_ROWS:,} rows, "
         f"{_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell; use .csv or .parquet."
