@@ -111,11 +111,23 @@ def by_spelling(text: pl.Series, read: Callable[[pl.Series], pl.Series]) -> Floa
     return Spellings(text).each(read_filled)
 
 
-def as_numbers(text: pl.Series, decimal_comma: bool) -> Floats:
+def plain_numbers(frame: pl.DataFrame, name: str) -> pl.Series:
+    """The cells that a cast reads, and null for others. The model and the output share them."""
+    return memo.parsed(frame, name, _cast, _cast)
+
+
+def _cast(text: pl.Series) -> pl.Series:
+    for some in text.head(FEW), text:
+        if (numbers := some.cast(pl.Int64, strict=False)).null_count() > some.null_count():
+            return text.cast(pl.Float64, strict=False).rechunk()
+    return numbers.rechunk()
+
+
+def as_numbers(text: pl.Series, decimal_comma: bool, plain: pl.Series | None = None) -> Floats:
     """NaN for a gap and STRAY for a word. Each cell's value depends on that cell alone."""
     if len(text) <= FEW:
         return np.array([_as_number(cell, decimal_comma) for cell in text.to_list()], np.float64)
-    simple = text
+    simple = text if plain is None else plain
     if decimal_comma:
         simple = text.set(text.str.contains(".", literal=True), None).str.replace(
             ",", ".", literal=True

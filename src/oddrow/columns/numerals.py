@@ -37,9 +37,14 @@ class Notation(NamedTuple):
 
     def read(self, frame: pl.DataFrame, name: str) -> Floats:
         """NaN for a gap, infinite for a word."""
-        return memo.parsed(frame, name, self, self.parse)
 
-    def parse(self, column: pl.Series) -> Floats:
+        def parse(column: pl.Series) -> Floats:
+            is_plain = column.dtype == pl.String and not self.decimal_comma
+            return self.parse(column, cells.plain_numbers(frame, name) if is_plain else None)
+
+        return memo.parsed(frame, name, self, parse)
+
+    def parse(self, column: pl.Series, plain: pl.Series | None = None) -> Floats:
         if column.dtype == pl.Float64:
             return column.to_numpy()
         if column.dtype == pl.Duration:
@@ -47,7 +52,7 @@ class Notation(NamedTuple):
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return column.cast(pl.Float64).to_numpy()
         text = cells.as_text(column)
-        values = cells.as_numbers(text, self.decimal_comma)
+        values = cells.as_numbers(text, self.decimal_comma, plain)
         strays = np.flatnonzero(np.isinf(values))
         if len(strays) and not (self.gap_words or self.unit):
             strays = strays[text.gather(strays).str.contains(self._any_affix).to_numpy()]

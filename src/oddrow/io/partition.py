@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from oddrow.columns import memo
 from oddrow.columns.frames import Table, as_frame
 from oddrow.io.cancellation import stop_if_unwanted
 from oddrow.io.write.added import ADDED_COLUMNS, ROW, SITE_KM, VERDICT
@@ -62,11 +63,15 @@ class Partition(ABC):
         """At least one, so that every partition has a summary and a part of the output."""
         start = 0
         for frame in self.frames():
-            yield Batch(without_results(frame), self.number, start)
+            yield self._batch(without_results(frame), start)
             start += frame.height
             stop_if_unwanted()
         if not start:
-            yield Batch(without_results(self.aligned(self.empty)), self.number, 0)
+            yield self._batch(without_results(self.aligned(self.empty)), 0)
+
+    def _batch(self, table: Table, start: int) -> Batch:
+        memo.remember(table, is_private=True)  # for repeats, the model and the output
+        return Batch(table, self.number, start)
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class InMemory(Partition):
         yield as_frame(self.table)
 
     def batches(self) -> Iterator[Batch]:
-        yield Batch(self.table, self.number, 0)
+        yield self._batch(self.table, 0)
 
 
 def without_results(table: Table) -> Table:

@@ -14,6 +14,8 @@ import polars as pl
 from oddrow.kernels.arrays import Floats
 from oddrow.streaming.top_k import TopK
 
+_ROOM = 1.5
+
 
 def lots_of(frame: pl.DataFrame) -> Floats:
     """From 0 to 1."""
@@ -32,20 +34,22 @@ class Reservoir:
     @classmethod
     def of(cls, picks: TopK, size: int, exempt: Floats, most: int) -> Self:
         lots, counts = np.unique(picks.keys, return_counts=True)
-        tally = lots, counts.astype(np.float64)
-        return cls(picks, size, len(picks.keys), exempt, tally)._pruned(most)
+        tally = _commonest(lots, counts.astype(np.float64), size)
+        return cls(picks, size, len(picks.keys), exempt, tally).pruned(most)
 
     def joined(self, later: Self, offset: int) -> Self:
         lots, counts = map(np.append, self.tally, later.tally)
-        return replace(
+        both = replace(
             self,
             picks=self.picks.joined(later.picks, offset),
             total=self.total + later.total,
-            tally=(lots, counts),
+            tally=_commonest(lots, counts, self.size),
             limit=min(self.limit, later.limit),
-        )._pruned(self.size)
+        )
+        # Pruning copies every row that stays, and so waits until many will go.
+        return both.pruned(self.size) if len(both.picks.keys) > _ROOM * self.size else both
 
-    def _pruned(self, most: int) -> Self:
+    def pruned(self, most: int) -> Self:
         if self.total <= most:  # while all rows fit, each copy keeps its own place
             return self
         lots, is_exempt = self.picks.keys, np.isin(self.picks.keys, self.exempt)
@@ -58,7 +62,7 @@ class Reservoir:
             values[places[first]] = np.bincount(inverse, values[places])
             places = np.sort(places[first])
         picks = self.picks._replace(values=values).take(places)
-        return replace(self, picks=picks, limit=limit, tally=_commonest(*self.tally, self.size))
+        return replace(self, picks=picks, limit=limit)
 
     @property
     def _slack(self) -> float:

@@ -76,6 +76,9 @@ class _Sample:
             self.filled + later.filled,
         )
 
+    def pruned(self) -> "_Sample":
+        return replace(self, classes=[one.pruned(one.size) for one in self.classes])
+
 
 @dataclass(frozen=True)
 class _Sampler:
@@ -113,8 +116,9 @@ def _sampled(dataset: Dataset, roles: ColumnRoles, verdicts: Verdicts, run: Runn
     size = int(np.clip(min(_MOST_CELLS, within_bytes) // width, MOST_ANOMALIES, MOST_ROWS))
     # A batch passes on little more than its share, so that few rows travel in a cluster.
     sampler = _Sampler(roles, verdicts, ids, size, 4 * size * width / n_cells, np.empty(0))
-    sample = run(sampler, dataset.partitions, "Sampling")
+    sample = run(sampler, dataset.partitions, "Sampling").pruned()
     if all(one.is_complete for one in sample.classes):
         return sample
     common = np.concatenate([one.common for one in sample.classes])
-    return run(replace(sampler, passed_on=1, exempt=common), dataset.partitions, "Counting copies")
+    sampler = replace(sampler, passed_on=1, exempt=common)
+    return run(sampler, dataset.partitions, "Counting copies").pruned()

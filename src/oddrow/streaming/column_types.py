@@ -13,7 +13,7 @@ from oddrow.columns.frames import as_frame
 from oddrow.columns.plan import Plan
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, Partition
-from oddrow.io.write.numbers import TEXT, Spelling, decimal_commas, read_exactly
+from oddrow.io.write.numbers import TEXT, Spelling, decimal_commas, read_column
 from oddrow.streaming.runner import Runner
 
 
@@ -61,7 +61,7 @@ class Typing:
     def of_batch(self, batch: Batch) -> Types:
         frame = as_frame(batch.table)
         spellings = {
-            column.name: read_exactly(column, self.decimal_commas.get(column.name))[0]
+            column.name: read_column(frame, column.name, self.decimal_commas.get(column.name))[0]
             for column in frame
             if column.dtype == pl.String and column.name not in self.texts
         }

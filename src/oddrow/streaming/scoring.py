@@ -26,6 +26,8 @@ from oddrow.streaming.top_k import TopK, lowest
 
 MOST_LISTED = 1000
 
+_FEW_TRAINED = 1 / 8
+
 
 class KnownScores(NamedTuple):
     """Training rows keep the scores for which they were left out of their own evidence."""
@@ -81,9 +83,14 @@ class Scoring:
         breaches = []
         if self.known is not None and len(rows := self.known.breaking_within(batch)):
             breaches.append((rows, check(model, taken(table, rows), training=True)))
-        if len(rows := np.flatnonzero(~trained)) or not len(table):
-            scores[rows], found = model._judged(taken(table, rows))
-            breaches += [] if found is None else [(rows, found)]
+        # A few training rows are sooner judged in vain than the others are copied and parsed.
+        is_judged = ~trained | (_FEW_TRAINED * len(table) > trained.sum())
+        if len(rows := np.flatnonzero(is_judged)) or not len(table):
+            judged, found = model._judged(taken(table, rows))
+            scores[rows] = np.where(trained[rows], scores[rows], judged)
+            if found is not None:
+                found.strengths = np.where(trained[rows[found.rows]], 0, found.strengths)
+                breaches.append((rows, found))
         scores = model._fitted.evidence.lifted(scores, repeats.by_row(len(table)))
         if self.known is not None:
             places = self.known.start_of(batch) + np.arange(len(table))
@@ -159,11 +166,11 @@ class Output:
     types: pl.Schema | None = None  # those that suit every batch, if there are several
 
     def frame(self, scored: Scored) -> pl.DataFrame:
-        frame = as_frame(scored.batch.table).drop(ANY_DERIVED)
+        frame = as_frame(scored.batch.table)
         if self.types is not None:
             frame = with_types(frame, self.scoring.model.plan_, self.types)
         elif self.typed:
             frame = with_numbers(frame, self.scoring.model.plan_)
-        return frame.with_columns(
+        return frame.drop(ANY_DERIVED).with_columns(
             *self.scoring.added(scored), *self.scoring.site_km(scored.batch.table)
         )

@@ -4,19 +4,24 @@ Layout may go: thousands marks, outer spaces, the spelling of a gap. A currency,
 zero, a word and a digit that a float cannot hold are all part of the value.
 """
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from oddrow.columns import cells
 from oddrow.columns.kinds.number import Number
 from oddrow.columns.plan import Plan
+from oddrow.columns.spellings import Spellings
 from oddrow.kernels.threads import map_blocks
 
 EXACT_DIGITS = 15  # in a float, and so in a spreadsheet
 _CODE = r"^(?:[+-]?0[0-9]|\+[0-9]+$)"  # 007 and +4930123
+_CODE_STARTS = ("+", ","), ("-00", "-0:"), ("00", "0:")  # the ranges of text in which those lie
+_FROM_A_FLOAT = r"\..*[eE][+-]?[0-9]{1,2}$"
 _GLANCE = 20
 
 
@@ -65,7 +70,7 @@ def with_numbers(frame: pl.DataFrame, plan: Plan) -> pl.DataFrame:
         column = frame.to_series(place.start)
         if column.dtype != pl.String:
             return column
-        spelling, numbers = read_exactly(column, commas.get(column.name))
+        spelling, numbers = read_column(frame, column.name, commas.get(column.name))
         return column if spelling.dtype == pl.String else numbers
 
     return pl.DataFrame(map_blocks(converted, frame.width, 1))
@@ -78,41 +83,61 @@ def with_types(frame: pl.DataFrame, plan: Plan, types: Mapping[str, pl.DataType]
     def converted(column: pl.Series) -> pl.Series:
         kind = types[column.name]
         if column.dtype == pl.String and kind.is_numeric():
-            return parsed(column, commas.get(column.name), kind)[1]
+            comma = commas.get(column.name)
+            return parsed(column, comma, kind, _as_read(frame, column.name, comma))[1]
         return column.cast(kind)
 
     return pl.DataFrame(list(map(converted, frame)))
 
 
-def read_exactly(text: pl.Series, decimal_comma: bool | None) -> tuple[Spelling, pl.Series]:
+def read_column(
+    frame: pl.DataFrame, name: str, decimal_comma: bool | None
+) -> tuple[Spelling, pl.Series]:
+    return read_exactly(frame.get_column(name), decimal_comma, _as_read(frame, name, decimal_comma))
+
+
+def _as_read(frame: pl.DataFrame, name: str, decimal_comma: bool | None) -> pl.Series | None:
+    return cells.plain_numbers(frame, name) if decimal_comma is False else None
+
+
+def read_exactly(
+    text: pl.Series, decimal_comma: bool | None, cast: pl.Series | None = None
+) -> tuple[Spelling, pl.Series]:
     """What the cells allow, and their numbers if any. With no decimal mark, only integers count."""
     if text.null_count() == len(text):
         return Spelling(), text
-    if (read := _all_parsed(text, decimal_comma, pl.Int64())) is not None:
+    if (read := _all_parsed(text, decimal_comma, pl.Int64(), cast)) is not None:
         whole = read[1]
-        real = decimal_comma is not None and whole.is_between(-(2**53), 2**53).all()
+        real = decimal_comma is not None and ((whole >= -(2**53)) & (whole <= 2**53)).all()
         places = frozenset([0] if whole.count() else [])
         return Spelling(True, real, places, measured=(whole < 0).any()), whole
-    if decimal_comma is None or (read := _all_parsed(text, decimal_comma, pl.Float64())) is None:
+    if decimal_comma is None or not (read := _all_parsed(text, decimal_comma, pl.Float64(), cast)):
         return TEXT, text
     plain, numbers = read
     if not numbers.is_finite().all() or not _floats_hold(plain, numbers):
         return TEXT, text
-    fractions = numbers - numbers.floor()
-    is_measured = ((numbers < 0) | fractions.is_between(0, 0.0999, "none")).any()
-    if is_measured or plain.str.contains("[eE]").any():
+    if _is_measured(numbers.head(_GLANCE**2)) or _is_measured(numbers):
+        return Spelling(whole=False, measured=True), numbers
+    if (plain := Spellings(plain).distinct).str.contains("[eE]").any():
         return Spelling(whole=False, measured=True), numbers
     decimals = plain.str.extract(r"\.([0-9]*)")
     places = frozenset(decimals.str.len_bytes().drop_nulls().unique())
     return Spelling(False, True, places, decimals.str.contains(".0$").any()), numbers
 
 
+def _is_measured(numbers: pl.Series) -> bool:
+    values = numbers.to_numpy()
+    fractions = values - np.floor(values)
+    return bool(((values < 0) | (fractions > 0) & (fractions < 0.0999)).any())
+
+
 def parsed(
-    text: pl.Series, decimal_comma: bool | None, kind: pl.DataType
+    text: pl.Series, decimal_comma: bool | None, kind: pl.DataType, cast: pl.Series | None = None
 ) -> tuple[pl.Series, pl.Series]:
     """The cells without their layout, and their numbers: null for a gap or for anything else."""
     if not decimal_comma:
-        numbers = text.cast(kind, strict=False)
+        source = cast if cast is not None and cast.dtype in (kind, pl.Int64) else text
+        numbers = source.cast(kind, strict=False)
         if numbers.null_count() == text.null_count() and not (
             kind.is_float() and numbers.is_nan().any()
         ):
@@ -131,22 +156,38 @@ def parsed(
 
 
 def _all_parsed(
-    text: pl.Series, decimal_comma: bool | None, kind: pl.DataType
+    text: pl.Series, decimal_comma: bool | None, kind: pl.DataType, cast: pl.Series | None
 ) -> tuple[pl.Series, pl.Series] | None:
-    for some in (text.head(_GLANCE), text):  # most columns that fail do so at a glance
-        plain, numbers = parsed(some, decimal_comma, kind)
-        if numbers.null_count() > plain.null_count():
+    # Most columns that fail do so at a glance.
+    marks = "-+.,eE" if kind.is_float() else "." if decimal_comma else ","
+    for cell in map(str.strip, filter(None, text.head(_GLANCE).to_list())):
+        if (
+            not re.fullmatch(rf"[-+]?[{marks}0-9\s'\u2019]*", cell)
+            and cell.lower() not in cells.GAP_WORDS
+        ):
             return None
-    return None if plain.str.contains(_CODE).any() else (plain, numbers)
+    plain, numbers = parsed(text, decimal_comma, kind, cast)
+    return (
+        None if numbers.null_count() > plain.null_count() or _has_codes(plain) else (plain, numbers)
+    )
+
+
+def _has_codes(plain: pl.Series) -> bool:
+    """Comparing text is many times quicker than matching it."""
+    low = plain.filter(plain < _CODE_STARTS[-1][1])
+    may_have = any((low < start).sum() < (low < stop).sum() for start, stop in _CODE_STARTS)
+    return may_have and low.str.contains(_CODE).any()
 
 
 def _floats_hold(plain: pl.Series, numbers: pl.Series) -> bool:
     """Whether each float, printed to as many places as its cell has, gives that cell."""
     lengths = plain.str.len_bytes()
-    long = ((lengths > EXACT_DIGITS) | ((numbers == 0) & (lengths >= len("1e-999")))).arg_true()
-    plain, numbers = plain.gather(long), numbers.gather(long)
-    from_a_float = plain.str.contains(r"\..*[eE][+-]?[0-9]{1,2}$")
-    for cell in plain.filter((numbers.cast(pl.String) != plain) & ~from_a_float).unique():
+    is_long = (lengths > EXACT_DIGITS) | ((numbers == 0) & (lengths >= len("1e-999")))
+    if not is_long.any():
+        return True
+    plain = plain.filter(is_long)
+    plain = plain.filter(numbers.filter(is_long).cast(pl.String) != plain)
+    for cell in plain.filter(~plain.str.contains(_FROM_A_FLOAT)).unique():
         number = float(cell)
         printed = f"{number:.{len(cell.partition('.')[2])}f}"
         if printed != cell and Decimal(cell) not in (Decimal(printed), Decimal(repr(number))):
