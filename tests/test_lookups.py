@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from oddrow.columns.cells import GAP_WORDS
+from oddrow.context.hashing import in_hash_order
 from oddrow.context.repeats.hashes import GAP, text_hashes
-from oddrow.rules.levels import in_hash_order
 from oddrow.rules.lookup import Lookup
 
 
@@ -24,9 +24,8 @@ def test_a_lookup_finds_every_key(n_keys):
 
 def test_rows_come_in_the_order_of_their_hashes():
     hashes = np.random.default_rng(0).integers(0, 2**64, 300, np.uint64).repeat(3)[::-1]
-    order, shortened = in_hash_order(hashes)
-    np.testing.assert_array_equal(order, np.argsort(hashes, kind="stable"))
-    assert len(set(shortened)) == 300
+    for some in (hashes, hashes ^ np.arange(900, dtype=np.uint64) % 2, hashes[:0]):
+        np.testing.assert_array_equal(in_hash_order(some), np.argsort(some, kind="stable"))
 
 
 def test_cells_share_a_hash_only_if_they_are_the_same():

@@ -37,6 +37,16 @@ def remember(table: object, is_private: bool = False) -> None:
         _frames[key] = _Memo({}, is_private, weakref.ref(table, lambda _: _frames.pop(key, None)))
 
 
+def sharing(frame: pl.DataFrame, source: pl.DataFrame) -> pl.DataFrame:
+    """A new frame, which is the source with more or fewer columns, shares what is parsed."""
+    remember(source)
+    if (kept := _frames.get(id(source))) is not None and id(frame) not in _frames:
+        remember(frame)
+        if (own := _frames.get(id(frame))) is not None:
+            _frames[id(frame)] = kept._replace(frame=own.frame)
+    return frame
+
+
 @contextmanager
 def remembering(frame: pl.DataFrame) -> Iterator[None]:
     """For a while, unless the frame is remembered already."""

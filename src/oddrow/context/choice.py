@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from oddrow.columns import dates
+from oddrow.columns import dates, memo
 from oddrow.columns.date_column import DateColumn
 from oddrow.columns.fields import NumberField
 from oddrow.columns.infer import infer_plan
@@ -16,9 +16,10 @@ from oddrow.columns.options import ReadOptions
 from oddrow.columns.plan import Plan
 from oddrow.context.history.learning import history_recipe
 from oddrow.context.recipe import Recipe
-from oddrow.context.runs import Runs
+from oddrow.context.runs import Runs, changes
 from oddrow.context.timeline import UNITS, Timeline, key
 from oddrow.context.windows.learning import readings_recipe
+from oddrow.context.windows.series import medians
 from oddrow.messages import InputError, gathering_notes, suggestion
 
 # Each is given the timeline, the leading rows, and the plan of their own columns.
@@ -42,21 +43,25 @@ def recipe_for(timeline: Timeline, frame: pl.DataFrame, plan: Plan, rows_are: st
 def is_steady(timeline: Timeline, frame: pl.DataFrame) -> bool:
     """Whether most rows come in long runs, at their entity's usual step after the one before."""
     runs = Runs.of(timeline.facts(frame, map(key, timeline.entities)), timeline.entities)
-    step = pl.col("time").diff()
-    usual = step.median()
-    is_even = (usual > 0) & ((step - usual).abs() <= _STEADY_WITHIN * usual)
-    steady = (is_even & (pl.len() >= _LONG_RUN)).sum()
-    by_entity = pl.DataFrame({"key": runs.keys, "time": runs.times}).group_by("key").agg(steady)
-    return bool(by_entity["time"].sum() > _STEADY_SHARE * len(runs))
+    is_first = changes(runs.keys)
+    entities = is_first.cumsum() - 1
+    is_long = (np.bincount(entities) >= _LONG_RUN)[entities]
+    steps = np.where(is_first, np.nan, np.diff(runs.times, prepend=0))[is_long]
+    usual = medians(steps, entities[is_long])[entities[is_long]]
+    is_even = (usual > 0) & (np.abs(steps - usual) <= _STEADY_WITHIN * usual)
+    return bool(is_even.sum() > _STEADY_SHARE * len(runs))
 
 
-def clock_of(column: pl.Series, reading: ReadOptions, kind: str | None) -> DateColumn | NumberField:
+def clock_of(
+    frame: pl.DataFrame, name: str, reading: ReadOptions, kind: str | None
+) -> DateColumn | NumberField:
     """How to read the column of --time. `kind` is what --types says of it."""
+    alone = memo.sharing(frame[:, [name]], frame)
     for asked in [kind] if kind in ("date", "number") else [None, "number", "date"]:
         try:
             with gathering_notes():
-                types = {column.name: asked} if asked else None
-                plan = infer_plan(column.to_frame(), None, reading, types=types)
+                types = {name: asked} if asked else None
+                plan = infer_plan(alone, None, reading, types=types)
         except InputError:
             if asked is None:
                 raise
@@ -64,13 +69,13 @@ def clock_of(column: pl.Series, reading: ReadOptions, kind: str | None) -> DateC
         if parts := [one for one in plan.categories if isinstance(one, DatePart)]:
             if parts[0].column.format == dates.TIME_ONLY:
                 raise InputError(
-                    f"The column {column.name!r} holds times of day, which do not put rows in "
+                    f"The column {name!r} holds times of day, which do not put rows in "
                     "order; give --time a column that has the date too."
                 )
             return parts[0].column
-        if asked and plan.numbers and np.isfinite(plan.numbers[0].read(column.to_frame())).any():
+        if asked and plan.numbers and np.isfinite(plan.numbers[0].read(alone)).any():
             return plan.numbers[0]
-    raise InputError(f"The column {column.name!r} holds no dates or numbers; give another --time.")
+    raise InputError(f"The column {name!r} holds no dates or numbers; give another --time.")
 
 
 def delay_of(given: str | float | timedelta | None, has_dates: bool) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from oddrow.columns import memo
 from oddrow.columns.frames import Table, as_frame
 from oddrow.columns.plan import Plan
 from oddrow.context.carried import Carried
@@ -12,8 +13,10 @@ from oddrow.context.recipe import Measure, Recipe, facts_for, recipe_of
 from oddrow.context.runs import Runs, entity_keys
 from oddrow.context.timeline import TIME
 from oddrow.kernels.arrays import Singles
+from oddrow.kernels.threads import map_blocks
 
 _LARGEST = float(np.finfo(np.float32).max)
+_PART = 1 << 15  # rows, whose columns stay in the cache
 
 
 def with_derived(
@@ -23,12 +26,15 @@ def with_derived(
     facts = recipe.facts(frame)
     start = first_time(facts)
     past = pl.concat([facts.clear(), *(before(some, start) for some in earlier)])
+    added: list[pl.Series] = []
     for by, measures in recipe.groupings.items():
-        wanted, keys = facts_for(measures), pl.Series(entity_keys(facts, by))
-        theirs = past.select(wanted).filter(pl.Series(entity_keys(past, by)).is_in(keys.implode()))
-        values = measured(measures, pl.concat([theirs, facts.select(wanted)]))[:, theirs.height :]
-        frame = frame.with_columns(map(pl.Series, outputs_of(measures), values))
-    return frame, pl.concat([past, facts])
+        wanted, theirs = facts_for(measures), past
+        if past.height:
+            keys = pl.Series(entity_keys(facts, by)).implode()
+            theirs = past.filter(pl.Series(entity_keys(past, by)).is_in(keys))
+        values = measured(measures, pl.concat([theirs, facts]).select(wanted))[:, theirs.height :]
+        added += map(pl.Series, outputs_of(measures), values)
+    return memo.sharing(frame.with_columns(added), frame), pl.concat([past, facts])
 
 
 def completed(plan: Plan, table: Table, carried: Carried) -> Table:
@@ -41,12 +47,20 @@ def completed(plan: Plan, table: Table, carried: Carried) -> Table:
 def measured(measures: Sequence[Measure], facts: pl.DataFrame) -> Singles:
     """By output and row, for measures of one grouping. `facts` must hold whole entities."""
     runs = Runs.of(facts, measures[0].by)
-    values = np.zeros((len(outputs_of(measures)), facts.height), np.float32)
-    if len(runs):
-        columns = (column for one in measures for column in one.derive(runs))
-        for output, column in zip(values, columns, strict=True):
-            output[runs.rows] = np.clip(column, -_LARGEST, _LARGEST, dtype=np.float64)
-    return values
+    parts, places = runs.parts(_PART), np.full(facts.height, len(runs))
+    places[runs.rows] = np.arange(len(runs))
+    values = np.zeros((len(outputs_of(measures)), facts.height + 1), np.float32)
+
+    def measure(at: slice) -> None:
+        part = runs.take(rows := parts[at.start])
+        columns = (column for one in measures for column in one.derive(part))
+        for output, column in zip(values[:, rows], columns, strict=True):
+            output[:] = np.clip(column, -_LARGEST, _LARGEST, dtype=np.float64)
+
+    map_blocks(measure, len(parts), 1)
+    for output in values:
+        output[:-1] = output.take(places)
+    return values[:, :-1]
 
 
 def outputs_of(measures: Iterable[Measure]) -> list[str]:

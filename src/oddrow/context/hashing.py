@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddrow.columns import cells
+from oddrow.columns import cells, memo
 from oddrow.kernels.arrays import Ints
 
 NO_KEY = 0
@@ -14,6 +14,12 @@ NO_KEY = 0
 Words = NDArray[np.uint64]
 
 _MASKS = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
+
+
+def keys_in(frame: pl.DataFrame, name: str) -> Ints:
+    if frame.get_column(name).dtype.is_signed_integer():
+        return keys_of(frame.get_column(name))
+    return memo.parsed(frame, name, keys_of, lambda _: cells.spellings(frame, name).each(keys_of))
 
 
 def keys_of(column: pl.Series) -> Ints:
@@ -40,6 +46,19 @@ def joined(keys: Sequence[Ints], n_rows: int) -> Ints:
         both = _mixed(both) ^ part.view(np.uint64)
         is_whole &= part != NO_KEY
     return np.where(is_whole, both.view(np.int64), NO_KEY)
+
+
+def in_hash_order(hashes: Words) -> Ints:
+    """As a stable argsort, but sooner: the hashes' ends make way for the rows, and are sorted."""
+    row_bits = len(hashes).bit_length()
+    both = hashes >> row_bits << row_bits
+    both |= np.arange(len(hashes), dtype=np.uint64)
+    both.sort()
+    both &= (1 << row_bits) - 1
+    nearly = both.view(np.int64)
+    ordered = hashes.take(nearly)
+    is_sorted = (ordered[:-1] <= ordered[1:]).all()
+    return nearly if is_sorted else nearly.take(np.argsort(ordered, kind="stable"))
 
 
 def _of_text(text: pl.Series) -> Words:

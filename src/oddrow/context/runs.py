@@ -1,15 +1,16 @@
 """Facts in the order in which measures read them: by entity, and within each by time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddrow.context.hashing import NO_KEY, joined
+from oddrow.context.hashing import NO_KEY, in_hash_order, joined
 from oddrow.context.timeline import TIME, key
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
@@ -27,13 +28,23 @@ class Runs:
     facts: pl.DataFrame
     keys: Ints
     rows: Ints  # where each was; rows without a time or a key are not here
+    kept: dict[object, Any] = field(default_factory=dict)  # see `once`
 
     @classmethod
     def of(cls, facts: pl.DataFrame, columns: Sequence[str]) -> "Runs":
-        order = pl.DataFrame({"key": entity_keys(facts, columns), TIME: facts[TIME]})
-        order = order.with_row_index().filter(pl.col("key") != NO_KEY).sort("key", TIME, "index")
-        rows = order["index"].to_numpy().astype(np.int64)
-        return cls(facts[rows], order["key"].to_numpy(), rows)
+        keys = entity_keys(facts, columns)
+        rows = np.flatnonzero(keys != NO_KEY)
+        rows = rows.take(np.argsort(facts[TIME].to_numpy().take(rows), kind="stable"))
+        rows = rows.take(in_hash_order((keys.take(rows) ^ -(2**63)).view(np.uint64)))
+        return cls(facts[rows], keys.take(rows), rows)
+
+    def parts(self, size: int) -> list[slice]:
+        """Each of whole entities, and of about so many rows if they are small."""
+        cuts = [*np.unique(self.keys.searchsorted(self.keys[::size])).tolist(), len(self)]
+        return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+    def take(self, some: slice | Ints) -> "Runs":
+        return Runs(self.facts[some], self.keys[some], self.rows[some])
 
     def __len__(self) -> int:
         return len(self.rows)

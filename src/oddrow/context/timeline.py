@@ -16,7 +16,7 @@ from oddrow.columns.fields import NumberField
 from oddrow.columns.labels import LabelColumn
 from oddrow.columns.locale import Locale
 from oddrow.columns.names import find_column
-from oddrow.context.hashing import keys_of
+from oddrow.context.hashing import keys_in
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.messages import InputError
 from oddrow.modelfile.tags import stored
@@ -76,7 +76,7 @@ class Timeline:
             if fact == number(one.name):
                 return _finite(one.read(_with_columns(frame, one.columns)))
         name = fact.removeprefix(key(""))
-        return keys_of(_with_columns(frame, [name]).get_column(name))
+        return keys_in(_with_columns(frame, [name]), name)
 
     def trial(self, fact: str) -> Floats | Ints:
         """A few made-up values, for a fact that this can read."""

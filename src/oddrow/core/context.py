@@ -110,5 +110,7 @@ class Context:
 
     def strengths(self, values: Floats) -> Floats:
         """By row and signal, as those of broken rules."""
+        strengths, (rows, signals) = np.zeros_like(values), np.nonzero(values > self.limits)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(values > self.limits, FLAG + np.log(values / self.limits), 0)
+            strengths[rows, signals] = FLAG + np.log(values[rows, signals] / self.limits[signals])
+        return strengths

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from oddrow.columns.frames import as_frame
@@ -13,7 +12,7 @@ from oddrow.columns.options import ReadOptions
 from oddrow.columns.plan import Plan
 from oddrow.context.carried import Carried
 from oddrow.context.choice import clock_of, delay_of, recipe_for
-from oddrow.context.hashing import keys_of
+from oddrow.context.hashing import keys_in
 from oddrow.context.partitions import derived_dataset
 from oddrow.context.recipe import recipe_of
 from oddrow.context.timeline import LabelSource, Timeline
@@ -43,7 +42,7 @@ def in_time(
             raise InputError(
                 f"The column {name!r} can be only one of --time, --entity and --label."
             )
-    timeline = Timeline(clock_of(frame[time], roles.reading, roles.types.get(time)), entities)
+    timeline = Timeline(clock_of(frame, time, roles.reading, roles.types.get(time)), entities)
     if (label := roles.label_column) is not None:
         meanings = (list(map(str, values)) for values in (label.anomaly, label.normal))
         anomaly, normal = meanings
@@ -98,7 +97,9 @@ def _with_keys(
 ) -> tuple[ColumnRoles, Plan]:
     """Entities are keys and a count of time is no amount, so neither is a row's own evidence."""
     time, entities = timeline.clock.name, timeline.entities
-    few = [name for name in entities if len(np.unique(keys_of(frame[name]))) <= _MOST_ENTITIES]
+    few = [
+        name for name in entities if pl.Series(keys_in(frame, name)).n_unique() <= _MOST_ENTITIES
+    ]
     for categories in (few, entities):  # all of them, if the rows hold nothing else
         kept = [n for n in categories if n not in roles.left_out] + roles.within
         left_out = roles.left_out | {name: "entity" for name in entities if name not in kept}

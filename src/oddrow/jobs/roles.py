@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from oddrow.columns import memo
 from oddrow.columns.infer import infer_plan
 from oddrow.columns.labels import LabelColumn
 from oddrow.columns.names import as_list, columns_named
@@ -95,7 +96,7 @@ class ColumnRoles:
     def plan(self, frame: pl.DataFrame) -> Plan:
         types = self.types | dict.fromkeys(self.within, "category")
         plan = infer_plan(
-            frame.drop(ANY_DERIVED),
+            memo.sharing(frame.drop(ANY_DERIVED), frame),
             self.left_out,
             self.reading,
             types=types,

@@ -9,7 +9,7 @@ from oddrow.kernels.arrays import Floats
 from oddrow.kernels.transforms.rounding import MOST_DECIMALS, decimals
 from oddrow.rules.batch import Batch
 from oddrow.rules.equation import Equation, Term
-from oddrow.rules.levels import in_hash_order, row_hashes
+from oddrow.rules.levels import kinds_of_rows
 from oddrow.rules.rule import LEAST_KEPT, MOST_COLUMNS
 from oddrow.rules.signed_sums import FEWEST_VALUES, signed_sums
 
@@ -42,8 +42,8 @@ def _rests_on_copies(rule: Equation, batch: Batch) -> bool:
     names = list(batch.layout.numbers)[:MOST_COLUMNS]
     if rule.breaches < _FEW * rule.support or len(names) < len(rule.terms) + _OTHER_COLUMNS:
         return False
-    order, hashes = in_hash_order(row_hashes(batch, names))
-    first = np.sort(order[np.append(True, hashes[1:] != hashes[:-1])])
+    order, starts = kinds_of_rows(batch, names)
+    first = np.sort(order[starts])
     return bool(rule.broken(rule.read(batch)[:, first]).mean() > 1 - LEAST_KEPT)
 
 

@@ -31,7 +31,7 @@ from oddrow.rules import (
 from oddrow.rules.batch import Batch, Layout
 from oddrow.rules.checker import Checker
 from oddrow.rules.findings import Findings
-from oddrow.rules.levels import in_hash_order, known_in_order, row_hashes
+from oddrow.rules.levels import kinds_of_rows, known_in_order
 from oddrow.rules.pairs import Pairs
 from oddrow.rules.rule import FEWEST_ROWS, FLAG_ODDS, Breaches, Rule
 from oddrow.rules.ruleset import RuleSet
@@ -132,9 +132,8 @@ def _shuffled_sample(batch: Batch) -> tuple[Batch, Ints]:
     """Drawn by content, whatever the order of rows and columns, with a number that copies share."""
     layout = batch.layout
     names = [*layout.numbers, *layout.categories, *layout.dates]
-    order, hashes = in_hash_order(row_hashes(batch, names))
+    order, starts = kinds_of_rows(batch, names)
     draw = np.random.default_rng(0).choice(len(batch), min(len(batch), _SAMPLE), replace=False)
-    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
     kinds = starts.searchsorted(draw, "right") - 1
     # In a narrow table many rows are the same, and then each is a case of its own.
     is_copy = np.diff(starts, append=len(batch))[kinds] <= _MOST_COPIES

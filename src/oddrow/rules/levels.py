@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddrow.context.hashing import in_hash_order
+from oddrow.context.runs import changes
 from oddrow.keeping import once
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.statistics.distinct import Bits, _hash_rows
+from oddrow.kernels.statistics.distinct import _hash_rows
 from oddrow.rules.batch import Batch
 from oddrow.rules.lookup import Lookup
 
@@ -47,18 +49,11 @@ def places(batch: Batch, name: str) -> Ints:
     return found
 
 
-def row_hashes(batch: Batch, names: list[str]) -> Bits:
+def kinds_of_rows(batch: Batch, names: list[str]) -> tuple[Ints, Ints]:
+    """An order of the rows by the hashes of these columns, and where in it each kind starts."""
     hashes = np.ones(len(batch), np.uint64)
     for name in names:
         bits = np.require(batch.values(name), np.float64, ["C", "W"]).view(np.uint64)
         _hash_rows(bits.reshape(-1, 1), hashes)
-    return hashes
-
-
-def in_hash_order(hashes: Bits) -> tuple[Ints, Bits]:
-    """The rows and their hashes, whose ends make way for the rows: a sort beats an argsort."""
-    row_bits = np.uint64(len(hashes).bit_length())
-    both = hashes >> row_bits << row_bits
-    both |= np.arange(len(hashes), dtype=np.uint64)
-    both.sort()
-    return (both & (1 << int(row_bits)) - 1).view(np.int64), both >> row_bits
+    order = in_hash_order(hashes)
+    return order, np.flatnonzero(changes(hashes.take(order)))

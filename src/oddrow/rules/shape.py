@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from oddrow.context.hashing import in_hash_order
 from oddrow.kernels.arrays import Floats
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
 from oddrow.rules.characters import character_rules
-from oddrow.rules.levels import in_hash_order
 from oddrow.rules.rule import FEWEST_ROWS, LEAST_KEPT, Rule, Wording
 from oddrow.rules.tally import Tally
 from oddrow.rules.texts import LETTERS, ONE_OFF, TextRule, Texts, counted_texts, matches
@@ -99,7 +99,7 @@ def _shape(name: str, texts: Texts) -> Shape | None:
 
 def _drawn(texts: Texts) -> list[str]:
     """A sample of the rows that depends on their text alone."""
-    order = in_hash_order(texts.text.hash().to_numpy())[0]
+    order = in_hash_order(texts.text.hash().to_numpy())
     ends = texts.rows.take(order).cumsum()
     rows = np.linspace(0, ends[-1], min(ends[-1], _SAMPLE), endpoint=False).astype(np.int64)
     return texts.text[order[ends.searchsorted(rows, "right")]].to_list()

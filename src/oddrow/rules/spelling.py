@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from oddrow.columns.cells import FEW, folded
+from oddrow.columns.cells import FEW, fold
 from oddrow.columns.fields import quoted
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.modelfile.tags import stored
@@ -63,11 +63,11 @@ class Spelling(_SpellingRule):
         return True
 
     def odds(self, text: pl.Series, training: bool) -> Floats:
-        texts, places = distinct(folded(text))
-        return self.lexicon.judge(texts, training)[1][places]
+        texts, places = distinct(text)
+        return self.lexicon.judge([*map(fold, texts)], training)[1][places]
 
     def describe(self, batch: Batch) -> list[Wording]:
-        texts = folded(self.read(batch, np.arange(len(batch)))).to_list()
+        texts = [*map(fold, self.read(batch, np.arange(len(batch))).to_list())]
         near = self.lexicon.judge(texts, batch.training)[0].tolist()
         meant = [(self.spellings[place], self.lexicon.counts[place]) for place in near]
         return [
@@ -160,7 +160,7 @@ def learn(batch: Batch) -> Iterator[Rule]:
 
 
 def _spelling(name: str, texts: Texts) -> Spelling | None:
-    keys = folded(texts.text).to_list()
+    keys = [*map(fold, texts.text.to_list())]
     if not (lexicon := Lexicon.fit(dict(zip(keys, texts.rows.tolist(), strict=True)))):
         return None
     written = dict(zip(keys, texts.text.to_list(), strict=True))
