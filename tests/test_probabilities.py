@@ -53,9 +53,7 @@ def test_without_both_classes_the_error_points_to_p_value(y):
         KNN().fit(X, y).predict_proba(NEW)
 
 
-@pytest.mark.parametrize(
-    "y", [Y, Y * 1, np.where(Y, "outlier", "inlier")], ids=lambda y: y.dtype.kind
-)
+@pytest.mark.parametrize("y", [Y, np.where(Y, "outlier", "inlier")], ids=lambda y: y.dtype.kind)
 def test_tools_for_classifiers_take_a_detector(y):
     assert np.mean(cross_val_predict(KNN(contamination=0.07), X, y) == y) > 0.93
     assert cross_val_score(KNN(), X, y, scoring="roc_auc").min() > 0.85

@@ -32,6 +32,8 @@ SHAPES = {
     "series": lambda: dict(FRAME.to_pandas().items()),
     "arrow columns": lambda: {name: FRAME[name].to_arrow() for name in FRAME.columns},
     "rows": FRAME.to_dicts,
+    "generator": lambda: FRAME.iter_rows(named=True),
+    "records": lambda: FRAME.to_numpy(structured=True),
     "reader": lambda: FRAME.to_arrow().to_reader(max_chunksize=64),
     "stream": Stream,
 }
@@ -73,6 +75,7 @@ def test_a_dict_of_single_values_is_one_row():
     [
         ({"a": [1, 2], "b": [1]}, "'a' and 'b' differ in length"),
         ({"a": [1, 2], "b": 1}, "list of dicts"),
+        ({"a": {0: 1, 1: 2}}, "dict of dicts"),
         ([{"a": 1}, [2]], "Row 1 is a list"),
         (sparse.csr_array((10**6, 100)), "50,000,000 cells"),
         (sparse.coo_array((2**32, 2**32)), "50,000,000 cells"),
@@ -105,7 +108,9 @@ def test_labels_beside_an_array_teach_a_model_of_that_array():
     X = gaussian(200, 3, 0) + Y[:, None]
     words = np.where(Y, "fraud", "fine")
     model = oddrow.scan(X, label=words, anomaly="fraud").model
-    assert np.array_equal(model.decision_function(X), oddrow.Auto().fit(X, Y).decision_function(X))
+    named = oddrow.scan(np.column_stack([X, Y]), label="column_4")
+    assert np.array_equal(model.decision_scores_, named.scores)
+    assert model.decision_function(X)[Y].mean() > model.decision_function(X)[~Y].mean() + 1
 
 
 def test_the_column_that_labels_came_from_is_left_out():
@@ -171,6 +176,17 @@ def test_an_option_may_name_a_level_of_the_index():
     assert (
         oddrow.score(result.model, later).to_pandas()["oddrow_score"].idxmax() == later.index[200]
     )
+
+
+def test_a_series_is_a_column_on_its_dates():
+    heat = pd.Series(gaussian(300, 1, 0)[:, 0], pd.date_range("2024-01-01", periods=300))
+    heat.iloc[200] = 50
+    assert oddrow.scan(heat, time="index").to_pandas("top").index[0] == heat.index[200]
+
+
+def test_a_blank_label_can_be_named_as_normal():
+    result = oddrow.scan(FRAME, label=np.where(Y, "typo", None), normal="", method="knn")
+    assert result.summary()["labels"] == {"anomaly": 10, "normal": 190, "unknown": 0}
 
 
 def test_a_file_is_indexed_by_position(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """What Python users pass, as either a Polars frame or a matrix."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -28,10 +28,13 @@ def as_table(data: Any, raw: bool = True) -> Table:
         data = _dense(data)  # first, as one format is also a dict
     if is_pandas(data, "DataFrame") or isinstance(data, Mapping):
         return _from_columns(data)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
-        return _from_rows(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _from_columns({name: data[name] for name in data.dtype.names})
     if hasattr(data, "__arrow_c_stream__") and not _is_column(data):
         return from_arrow(data if hasattr(data, "column_names") else _read_stream(data))
+    data = list(data) if isinstance(data, Iterator) else data
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        return _from_rows(data)
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise InputError("A detector takes a frame or an array; for a file, use oddrow.scan.")
     from sklearn.utils import check_array
@@ -88,6 +91,10 @@ def _from_columns(data: Any) -> pl.DataFrame:
     """A dict of single values is one row."""
     names, columns = unique_names(map(str, data)), [values for _, values in data.items()]
     sizes = {name: size_of(values) for name, values in zip(names, columns, strict=True)}
+    if columns and all(isinstance(values, Mapping) for values in columns):
+        raise InputError(
+            "A dict of dicts may hold rows or columns; pass a list of rows, or a frame."
+        )
     if set(sizes.values()) == {None}:
         return _from_rows([data])
     if other := next((name for name in names if sizes[name] != sizes[names[0]]), None):

@@ -50,8 +50,9 @@ class LabelColumn:
     def check_found(self, spellings: Sequence[str]) -> None:
         """Refuse a named value that the whole input does not hold: it is probably mistyped."""
         known, named = _known(spellings), [*self.anomaly, *self.normal]
+        found = set(_keys(spellings))  # a blank may be named too
         for value, key in zip(named, _keys(named), strict=True):
-            if key not in known:
+            if key not in found:
                 hint = suggestion(str(value), known.values())
                 raise InputError(f"No row has the label {value!r} in {self.name!r}; {hint}")
 

@@ -11,13 +11,13 @@ from oddrow.columns.frames import Table, as_frame, as_table
 from oddrow.columns.infer import infer_plan, refuse_if_unusable
 from oddrow.columns.plan import Cells, Plan
 from oddrow.context.recipe import Recipe, recipe_of, with_signals
+from oddrow.core.classifier import Classifier
 from oddrow.core.context import Context, Weighing
 from oddrow.core.copies import copy_groups, in_content_order
 from oddrow.core.evidence import Evidence, note_unknown_rules
 from oddrow.core.fitted import Fitted
 from oddrow.core.folds import can_fold, cross_fitted, shared_by_copies
 from oddrow.core.labels import Supervision, from_words
-from oddrow.core.model import Model
 from oddrow.core.profile import Profile
 from oddrow.core.scoring import score_rows
 from oddrow.core.threshold import CutRule, Threshold
@@ -42,7 +42,7 @@ class Seen(NamedTuple):
     breaking: Ints  # the rows that break a rule, some more than once
 
 
-class Detector(Model):
+class Detector(Classifier):
     """Scores rows, where higher is odder, and flags them, where 1 is an anomaly.
 
     contamination: flag this share of the training rows, in place of the default cut.
@@ -86,20 +86,6 @@ class Detector(Model):
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
         return self.fit(X, y).labels_
-
-    @property
-    def classes_(self) -> Any:
-        """The labels of a normal row and of an anomaly: 0 and 1, unless y was two words."""
-        return np.array(words) if (words := self.training_.classes) else np.arange(2)
-
-    def predict(self, X: Any) -> Any:
-        """For each new row, the anomalies' label if it is flagged, and otherwise the normal one."""
-        return self.classes_[super().predict(X)]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """For each new row, the chances that it is normal and that it is an anomaly."""
-        chances = self.training_.calibration.chances(self.decision_function(X))
-        return np.column_stack([1 - chances, chances])
 
     @property
     def method_name(self) -> str:

@@ -1,5 +1,6 @@
 """What is known of the training rows."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,8 @@ def from_words(y: Any) -> tuple[Any, list[str]]:
     if y is None or (cells := np.asarray(y)).dtype.kind not in "OUT":
         return y, []
     words = sorted({cell for cell in cells.ravel().tolist() if isinstance(cell, str)})
-    if all(word.replace(".", "").isdigit() for word in words):
+    with suppress(ValueError):
+        np.array(words, np.float64)  # numbers as text, or no text at all
         return y, []
     text = as_column("", cells.ravel()).cast(pl.String)
     labels = (text == words[-1]).cast(pl.Float64).to_numpy()

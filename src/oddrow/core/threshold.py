@@ -160,8 +160,9 @@ class Threshold:
     def calibration(self) -> Calibration:
         if self.labels is None or not ((self.labels == 0).any() and (self.labels == 1).any()):
             raise InputError(
-                "Probabilities need a fit with labels of both classes; use p_value, the chance "
-                "that a normal row scores as high."
+                "Probabilities need a fit with labels of both classes (in cross-validation, "
+                "cv=StratifiedKFold()); without them use p_value, the chance that a normal row "
+                "scores as high."
             )
         return Calibration.fit(self.scores, self.labels, self.weights, self.ordered)
 

@@ -23,11 +23,17 @@ def columns_in(options: Options) -> list[Any]:
 
 def with_levels(data: Any, names: Iterable[Any]) -> Any:
     """The levels of an index that are among `names`, as columns. The others only name rows."""
-    if not is_pandas(data, "DataFrame"):
+    if not is_pandas(data := _as_frame(data), "DataFrame"):
         return data
+    if is_pandas(data.index, "DatetimeIndex") and data.index.name is None:
+        data = data.rename_axis("index")  # as pandas would call its column
     wanted = {name for name in names if isinstance(name, str)}
     levels = [name for name in data.index.names if name in wanted and name not in data.columns]
     return data.reset_index(levels) if levels else data
+
+
+def _as_frame(data: Any) -> Any:
+    return data.to_frame(data.name or "value") if is_pandas(data, "Series") else data
 
 
 class PandasInput(NamedTuple):
@@ -36,7 +42,7 @@ class PandasInput(NamedTuple):
     @classmethod
     def of(cls, data: Any) -> "PandasInput | None":
         """A copy, which the caller's later changes do not reach."""
-        if not is_pandas(data, "DataFrame"):
+        if not is_pandas(data := _as_frame(data), "DataFrame"):
             return None
         import pandas as pd
 

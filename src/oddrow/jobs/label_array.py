@@ -24,15 +24,17 @@ def with_labels(dataset: Dataset, options: Options, data: Any) -> tuple[Dataset,
         return dataset, options
     if not dataset.is_held:
         raise InputError("This input is read in batches, so label must name one of its columns.")
+    if is_pandas(label, "DataFrame") and label.shape[1] == 1:
+        label = label.iloc[:, 0]
     frame, labels = as_frame(dataset.first), _as_labels(label, data)
     if len(labels) != frame.height:
         raise InputError(
             f"There are {counted(frame.height, 'row')} but {counted(len(labels), 'label')}; give "
             "a label for each row, or a column's name."
         )
-    if (source := getattr(label, "name", None)) is not None and str(source) in frame:
-        if frame[str(source)].equals(labels):
-            return dataset, options._replace(label=str(source))
+    if isinstance(source := getattr(label, "name", None), str) and source in frame:
+        if frame[source].equals(labels):
+            return dataset, options._replace(label=source)
         if source not in as_list(options.ignore):
             note(f"Left out {source!r}, since the labels have its name and would be given away.")
         options = options._replace(ignore=[*as_list(options.ignore), source])
@@ -41,7 +43,7 @@ def with_labels(dataset: Dataset, options: Options, data: Any) -> tuple[Dataset,
 
 
 def _as_labels(label: Any, data: Any) -> pl.Series:
-    if is_pandas(label, "Series") and is_pandas(data, "DataFrame"):
+    if is_pandas(label, "Series") and is_pandas(data, "DataFrame", "Series"):
         ours, theirs = label.index, data.index
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
             raise InputError(
