@@ -66,6 +66,11 @@ def test_a_change_is_named_by_column_and_kind(model, column, change, kind, phras
     assert {name for name, _ in found} <= {column, None}
 
 
+def test_one_days_rows_have_one_weekday():
+    table = ledger(700, 0).select("celsius", name=pl.col("day").dt.strftime("%A"))
+    assert findings(oddrow.Auto().fit(table), table.filter(name="Monday")) == {}
+
+
 def test_the_command_reports_drift_and_the_flagged_share(model, run):
     model.save("m.oddrow")
     ledger(500, 1).with_columns(pl.col("amount") * 1000).write_csv("new.csv")

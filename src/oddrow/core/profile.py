@@ -9,14 +9,13 @@ import polars as pl
 from oddrow.columns.frames import Table
 from oddrow.columns.plan import Plan
 from oddrow.context.repeats.entries import Entries
-from oddrow.context.repeats.hashes import Hashes
+from oddrow.context.repeats.hashes import Hashes, group_sizes
 from oddrow.kernels.arrays import Ints, require, sample_rows
 from oddrow.modelfile.tags import stored
 
 _SAMPLE, _LONGEST = 1000, 200
 _MOST_HASHES = 4096
-# A cell's form has a bit for each of these that it holds. Model files keep forms: only append.
-_CLASSES = r"\d", r"\p{Lu}", r"\p{Ll}", r"\s", "-", "@", r"\.", "/", r"[^\p{L}\d\s@./-]"
+_MARKS = "-@./"
 
 
 class RowCounts(NamedTuple):
@@ -59,7 +58,7 @@ class TextProfile:
         some = sample_of(filled)
         forms, counts = np.unique(forms_of(some), return_counts=True)
         shortest = int(some.str.len_chars().quantile(0.02, "lower") or 0)
-        n_shared = int(filled.hash().is_duplicated().sum())
+        n_shared = count_shared(filled)
         return cls(name, len(filled), n_shared, forms.tolist(), counts.tolist(), shortest)
 
 
@@ -74,7 +73,7 @@ class Profile:
     def of(cls, table: Table, plan: Plan) -> "Profile":
         if isinstance(table, np.ndarray):
             return cls()
-        counts = np.unique(_row_hashes(table, plan), return_counts=True)[1]
+        counts = group_sizes(_row_hashes(table, plan))
         texts = [TextProfile.of(*column) for column in filled_texts(table, plan).items()]
         return cls(len(table), int(counts[counts > 1].sum()), int(np.gcd.reduce(counts)), texts)
 
@@ -86,14 +85,31 @@ def filled_texts(table: Table, plan: Plan) -> dict[str, pl.Series]:
     return {name: entries.filled_text(name) for name in names}
 
 
+def count_shared(filled: pl.Series) -> int:
+    """The cells whose value is in another too."""
+    sizes = group_sizes(filled.hash().to_numpy())
+    return int(sizes[sizes > 1].sum())
+
+
 def sample_of(filled: pl.Series) -> pl.Series:
     return filled[sample_rows(len(filled), _SAMPLE)].cast(pl.String).str.head(_LONGEST)
 
 
 def forms_of(text: pl.Series) -> Ints:
     """Which kinds of character each cell holds. A running number keeps its form as it grows."""
-    held = np.array([text.str.contains(one).to_numpy() for one in _CLASSES], np.int64)
-    return np.asarray(2 ** np.arange(len(_CLASSES)) @ held)
+    if text.is_empty():
+        return np.empty(0, np.int64)
+    points = np.array(text.to_list(), str)[:, None].view(np.uint32)
+    bits = np.zeros(points.max() + 1, np.int64)
+    present = np.flatnonzero(np.bincount(points.ravel()))
+    bits[present] = [_bit(chr(point)) if point else 0 for point in present.tolist()]
+    return np.asarray(np.bitwise_or.reduce(bits[points], axis=1))
+
+
+def _bit(one: str) -> int:
+    """Model files keep forms, so the order is fixed."""
+    tests = [one.isdigit(), one.isupper(), one.isalpha(), one.isspace(), *map(one.__eq__, _MARKS)]
+    return int(2 ** [*tests, True].index(True))
 
 
 def _row_hashes(table: Table, plan: Plan) -> Hashes:

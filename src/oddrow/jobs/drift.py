@@ -20,6 +20,7 @@ from oddrow.streaming.summary import ScoreSummary
 
 _CHANCE = 0.001  # of an exact test
 _COMMON = 0.02  # the share of rows from which a value is missed
+_WEEKDAYS = "mon", "tue", "wed", "thu", "fri", "sat", "sun"
 _RANGE_ROWS = 1000  # the usual range comes from this many training rows at most
 
 
@@ -136,10 +137,12 @@ def _category_changes(
         else:
             share = percent(unseen.new)
             yield "new categories", f"has new values in {share} of rows: {listed(new_names, 3)}"
+    if field.advances or _names_weekdays(field):  # one night's rows have one weekday
+        return
     code = int(np.argmax(np.where(np.arange(len(levels) - 1) == gap, 0, (new - old)[:-1])))
-    if code != gap and not field.advances and change(code).rose(0.15):
+    if code != gap and change(code).rose(0.15):
         yield "mix", f"is {levels[code]!r} in {change(code)}"
-    absent = np.flatnonzero((new == 0) & (old >= _COMMON) & (not field.advances))
+    absent = np.flatnonzero((new == 0) & (old >= _COMMON))
     gone = [
         code
         for code in absent[np.argsort(-old[absent], kind="stable")].tolist()
@@ -148,6 +151,11 @@ def _category_changes(
     if gone:
         values, share = listed((levels[code] for code in gone), 3), percent(old[gone].sum())
         yield "vanished", f"is no longer {values}, as it was in {share} of rows in training"
+
+
+def _names_weekdays(field: CategoryField) -> bool:
+    names = [name for code, name in enumerate(field.levels[:-1]) if code != field.gap]
+    return len(names) >= 5 and all(name[:3].lower() in _WEEKDAYS for name in names)
 
 
 def _shown(number: float) -> str:

@@ -10,7 +10,14 @@ from oddrow.columns.frames import as_frame
 from oddrow.columns.names import find_column
 from oddrow.columns.plan import Plan
 from oddrow.core.detector import Detector
-from oddrow.core.profile import RowCounts, TextProfile, filled_texts, forms_of, sample_of
+from oddrow.core.profile import (
+    RowCounts,
+    TextProfile,
+    count_shared,
+    filled_texts,
+    forms_of,
+    sample_of,
+)
 from oddrow.io.write.added import ANY_DERIVED
 from oddrow.jobs.chance import Change, percent
 from oddrow.messages import listed
@@ -116,8 +123,7 @@ def _text(old: TextProfile, filled: pl.Series, n_rows: int, model: Detector) -> 
     if filled.is_empty():
         return
     usual = _shared_by_chance(old.n_shared, n_rows, model)
-    n_shared = int(filled.hash().is_duplicated().sum())
-    shared = Change.of_counts(n_shared, len(filled), usual, old.n_filled)
+    shared = Change.of_counts(count_shared(filled), len(filled), usual, old.n_filled)
     if shared.rose(2 * _LEAST_RISE):  # as both of a pair count
         shared = shared._replace(old=old.n_shared / old.n_filled)
         yield Finding(name, "repeats", f"{name} shares its value with another row in {shared}.")
