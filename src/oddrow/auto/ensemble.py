@@ -62,7 +62,8 @@ def measure(groups: list[MemberGroup], rows: Features) -> Floats:
     measures: list[Floats] = []
     for group in groups:
         scaled = group.scaling.apply(rows)
-        measures += [column for member in group.members for column in member.measure(scaled)]
+        for member in group.members:
+            measures += member.measure(scaled)
     return np.array(measures).reshape(len(measures), len(rows.X)).T.copy()  # quicker than stacking
 
 
@@ -126,21 +127,23 @@ class Ensemble:
         return found
 
     def blend(self, measures: Floats, surprise: Floats) -> Floats:
-        def blended(some: slice) -> Floats:
-            rarity = np.interp(surprise[some], *self.surprise_knots)
-            scaled = self.scaler.asinh(measures[some])
-            components = np.concatenate([self.components(scaled), rarity[:, None]], axis=1)
-            scores = self.soft_maximum(components)
-            return scores if self.reranking is None else self.reranking.apply(scores, scaled)
-
         if 0 < len(measures) <= _BLOCK:
-            return blended(slice(None))
-        return np.concatenate([np.empty(0), *map_blocks(blended, len(measures), _BLOCK)])
+            return self._blended(self.scaler.asinh(measures), surprise)
+        parts = map_blocks(lambda s: self.blend(measures[s], surprise[s]), len(measures), _BLOCK)
+        return np.concatenate([np.empty(0), *parts])
+
+    def _blended(self, scaled: Floats, surprise: Floats) -> Floats:
+        rarity = np.interp(surprise, self.surprise_knots[0], self.surprise_knots[1])
+        components = np.concatenate([self.components(scaled), rarity[:, None]], axis=1)
+        scores = self.soft_maximum(components)
+        return scores if self.reranking is None else self.reranking.apply(scores, scaled)
 
     def as_features(self, measures: Floats, surprise: Floats) -> Floats:
         """Each measure on the training rows' scale, and then the score."""
         scaled = self.scaler.asinh(measures)
-        return np.column_stack([scaled, self.blend(measures, surprise)])
+        is_small = len(measures) <= _BLOCK
+        scores = self._blended(scaled, surprise) if is_small else self.blend(measures, surprise)
+        return np.concatenate([scaled, scores[:, None]], axis=1)
 
     def components(self, scaled_measures: Floats) -> Floats:
         return project(scaled_measures, self.weights) - self.offsets

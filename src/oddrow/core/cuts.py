@@ -115,6 +115,6 @@ def best_cut(
     return float(falling[count - 1] + falling[count]) / 2
 
 
-def p_values(ordered: Floats, scores: Floats) -> Floats:
+def p_values(ordered: Floats, scores: Floats | float) -> Floats:
     at_least = len(ordered) - ordered.searchsorted(scores)
     return np.asarray((at_least + 1) / (len(ordered) + 1))

@@ -55,8 +55,8 @@ class Judge:
             scores = self._scores(row)
         else:
             scores = self.model._judged(row := _as_table(row))[0]
-        p_value = cuts.p_values(self._fitted.threshold.ordered_normal, scores).item()
         score = scores.item()
+        p_value = cuts.p_values(self._fitted.threshold.ordered_normal, score).item()
         return Judgement(score, score > self._cut, p_value, partial(_reasons, self.model, row))
 
     def _scores(self, record: Record) -> Floats:

@@ -12,13 +12,15 @@ from oddrow.kernels.neighbours.index import NeighbourIndex
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
 
-_LARGE_INDEX = 1 << 14
+_FEW_ROWS, _LARGE_INDEX = 16, 1 << 14
 
 
 def score_cells(scorer: Scorer, preprocessor: Preprocessor, cells: Cells) -> Floats:
     """Each block is scored as soon as it is encoded, while it is still in the cache."""
     if not len(cells.numbers):
         return np.empty(0)
+    if len(cells.numbers) <= _FEW_ROWS:
+        return bounded(scorer.score(preprocessor.rows(cells)))
     if preprocessor.encoding is None:
         return score_rows(scorer, preprocessor.rows(cells))
 

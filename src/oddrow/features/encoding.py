@@ -10,7 +10,7 @@ from oddrow.features.groups.groups import Groups
 from oddrow.features.matrix import Features
 from oddrow.features.scales import known_numbers
 from oddrow.kernels.algebra.linear import fill_gaps
-from oddrow.kernels.arrays import Floats, Ints, sample_rows
+from oddrow.kernels.arrays import Bools, Floats, Ints, sample_rows
 from oddrow.kernels.statistics.spread import or_one, winsorised
 from oddrow.kernels.transforms.encoding import encode_rows
 from oddrow.modelfile.shapes import require_shapes
@@ -126,21 +126,28 @@ class Encoding:
     def rows(self, cells: Cells, training: bool, out: Floats | None = None) -> Features:
         """Encode relative cells. A category whose code is -1 is withheld, and surprises nobody."""
         X, gappy = self.with_gaps(cells, training, out)
-        n_numbers = 0 if self.weighted else len(self.centre)
-        zeros = -self.centre / self.scale if n_numbers and self.groups is None else None
-        rows = Features(X, None, None, n_numbers, cells.codes if self.levels else None, zeros)
-        if not len(gappy):
-            return rows
-        values = X[gappy, :-1]
+        n_numbers, codes = 0 if self.weighted else len(self.centre), cells.codes
+        gaps = self._fill(X, gappy) if len(gappy) else None
+        return Features(X, gaps, None, n_numbers, codes if self.levels else None, self._zeros)
+
+    @cached_property
+    def _zeros(self) -> Floats | None:
+        are_own = len(self.centre) and not self.weighted and self.groups is None
+        return -self.centre / self.scale if are_own else None
+
+    def _fill(self, X: Floats, gappy: Ints) -> Bools:
+        """In place, in these rows. Returns where the gaps were."""
+        some = slice(None) if len(gappy) == len(X) else gappy
+        values = X[some, :-1]
         unknown, gaps = np.isnan(values), np.zeros((len(X), values.shape[1]), np.bool_)
         if self.precision is None:
             values[unknown] = 0
         else:
             filled = np.arcsinh(values)
             fill_gaps(filled, unknown, self.precision, self.fills_by_precision)
-            values[unknown] = np.sinh(np.clip(filled[unknown], -3, 3))
-        X[gappy, :-1], gaps[gappy] = values, unknown
-        return rows._replace(gaps=gaps)
+            values[unknown] = np.sinh(np.minimum(np.maximum(filled[unknown], -3.0), 3.0))
+        X[some, :-1], gaps[some] = values, unknown
+        return gaps
 
     def surprises(self, cells: Cells, training: bool) -> Floats:
         """Of each field."""

@@ -79,7 +79,7 @@ class Preprocessor:
 
     def rows(self, cells: Cells, training: bool = False) -> Features:
         if self.rounding is not None and not training:
-            cells = cells._replace(numbers=self.rounding.undo(cells.numbers))
+            cells = Cells(self.rounding.undo(cells.numbers), cells.codes)
         if self.encoding is None:
             return Features(self._as_given(cells.numbers))
         encoding, block = self.encoding, block_rows(len(self.encoding.widths))

@@ -45,7 +45,7 @@ class LogScaler:
 
     def apply(self, numbers: Floats) -> Floats:
         Z = self.scaler.transform(_bent(numbers, self.units))
-        return np.clip(Z, -_FARTHEST, _FARTHEST, out=Z)
+        return np.minimum(np.maximum(Z, -_FARTHEST, out=Z), _FARTHEST, out=Z)
 
     def undo(self, Z: Floats) -> Floats:
         values, logged = Z * self.scaler.scale + self.scaler.centre, self.units > 0
@@ -62,8 +62,10 @@ class LogScaler:
 
 
 def _bent(numbers: Floats, units: Floats) -> Floats:
-    if not (logged := units > 0).any():
+    if not len(logged := (units > 0).nonzero()[0]):
         return numbers
+    if len(logged) == len(units):
+        return np.arcsinh(np.divide(numbers, units, order="C"))
     values = np.array(numbers, order="C")
-    values[:, logged] = np.arcsinh(values[:, logged] / units[logged])
+    values[:, logged] = np.arcsinh(values.take(logged, axis=1) / units[logged])
     return values

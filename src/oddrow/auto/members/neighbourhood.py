@@ -99,7 +99,7 @@ class Residual:
             whitened = squared_lengths(project(residuals, self.whitening))
             # Sherman-Morrison takes a row that was left out of its neighbours out of the whitening.
             left_out = neighbours.counts[:, 0] < index.counts[neighbours.indices[:, 0]]
-            if left_out.any():
+            if np.count_nonzero(left_out):
                 whitened[left_out] /= np.maximum(1 - whitened[left_out] / index.counts.sum(), 0.05)
         return [np.sqrt(plain), np.sqrt(whitened), self.local.ratio(neighbours)]
 

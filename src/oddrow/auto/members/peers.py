@@ -1,5 +1,7 @@
 """The member that judges a row's numbers against the rows that share a category's value."""
 
+from functools import cached_property
+
 import numpy as np
 
 from oddrow.features.formulas import Breach
@@ -69,10 +71,17 @@ class PeerDistance:
 
     def measure(self, rows: Features) -> list[Floats]:
         Z, group = self._placed(rows)
-        # With its group withheld, a row is judged by the table: reasons should blame a number.
-        D = np.where(group[:, None] < 0, Z, Z - self.centres[group])
-        lengths = np.sqrt(squared_lengths(project(self._filled(D), self.whitening)))
-        return [np.where(np.isnan(D).all(axis=1), self.usual, lengths / self.spreads[group])]
+        D = Z - self._centres.take(group, axis=0)
+        gaps = np.isnan(D)
+        if has_gaps := np.count_nonzero(gaps):
+            fill_gaps(D, gaps, self.precision)
+        lengths = np.sqrt(squared_lengths(project(D, self.whitening))) / self.spreads[group]
+        return [np.where(gaps.all(axis=1), self.usual, lengths) if has_gaps else lengths]
+
+    @cached_property
+    def _centres(self) -> Floats:
+        """With its group withheld, a row is judged by the table: reasons should blame a number."""
+        return np.vstack([self.centres, np.zeros(len(self.zeros))])
 
     def worst(self, rows: Features) -> Breach:
         Z, group = self._placed(rows)

@@ -62,7 +62,7 @@ class Relations:
     def measure(self, rows: Features) -> list[Floats]:
         some_rows = max(1, _TERMS_IN_CACHE // len(self.mean))
         if len(rows.X) <= some_rows:
-            return [self._errors(rows)[1].max(axis=0)]
+            return [np.maximum.reduce(self._errors(rows)[1])]
         parts = map_blocks(
             lambda some: self._errors(rows.take(some))[1].max(axis=0), len(rows.X), some_rows
         )

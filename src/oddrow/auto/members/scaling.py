@@ -49,7 +49,7 @@ class MemberScaler:
     def apply(self, rows: Features) -> Features:
         Z = self._scaled(rows.X)
         own = Z if rows.own is rows.X else None if rows.own is None else self._scaled(rows.own)
-        return Features(Z, rows.gaps, own, codes=rows.codes)
+        return Features(Z, rows.gaps, own, 0, rows.codes)
 
     def undo(self, Z: Floats, columns: Ints) -> Floats:
         Z = Z / self.weight[columns]
