@@ -117,7 +117,7 @@ def test_an_ordinary_row_needs_no_frame(claims, monkeypatch):
     rows = table.to_dicts()
     scores = model.decision_function(table)
     usual = np.argsort(scores)[:200]
-    monkeypatch.setattr(Record, "column", None)
+    monkeypatch.setattr(Record, "frame", None)
     assert [model.judge(rows[at]).score for at in usual] == scores[usual].tolist()
 
 

@@ -11,6 +11,10 @@ from oddrow.columns.frames import Table, as_column, as_table, is_pandas
 from oddrow.columns.one_date import Moment, read_moment
 from oddrow.messages import InputError, counted
 
+_PYTHON_TYPES = {pl.String, pl.Float64, pl.Boolean, pl.Null, pl.Categorical, pl.Enum}
+_TICKS_A_DAY = {"d": 1, "ms": 864 * 10**5, "us": 864 * 10**8, "ns": 864 * 10**11}
+_MOST_DAYS = 300_000  # from 1970, within Python's calendar
+
 
 class Record:
     """A row's cells by name. They mean what they would in `frame`."""
@@ -22,7 +26,10 @@ class Record:
     def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
         """Of all its columns, or of those of these that it has."""
         wanted = self.cells if names is None else filter(self.cells.__contains__, names)
-        return pl.DataFrame([self.column(name) for name in wanted])
+        cells = {name: self.cells[name] for name in wanted}
+        if cells and all(map(_is_plain, cells.values())):
+            return pl.from_dicts([cells])  # in one call
+        return pl.DataFrame([self.column(name) for name in cells])
 
     def column(self, name: str) -> pl.Series:
         try:
@@ -39,6 +46,27 @@ class Record:
                 moment = float(clock[0]), float(instant[0])
             self._moments[column.name] = moment
         return moment
+
+
+def as_record(row: Record | Table) -> Record | None:
+    """None for a table with cells that would not mean the same in Python's types."""
+    if isinstance(row, Record | np.ndarray):
+        return row if isinstance(row, Record) else None
+    for place, dtype in enumerate(row.dtypes):
+        if (kind := type(dtype)) in (pl.Date, pl.Datetime):
+            column = row.to_series(place)
+            ticks = _TICKS_A_DAY[getattr(dtype, "time_unit", "d")]
+            if abs(column.to_physical().item(0) or 0) > _MOST_DAYS * ticks:
+                return None
+        elif kind not in _PYTHON_TYPES and not dtype.is_integer():
+            return None
+    return Record(row.row(0, named=True))
+
+
+def _is_plain(cell: Any) -> bool:
+    if type(cell) is str:
+        return cell.isprintable()
+    return cell is None or (type(cell) in (int, float, bool) and abs(cell) < 2**63)
 
 
 def as_row(row: Any) -> Record | Table:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from oddrow.columns.frames import Table
-from oddrow.columns.record import Record, as_row
+from oddrow.columns.record import Record, as_record, as_row
 from oddrow.columns.record_reader import RecordReader
 from oddrow.core import cuts
 from oddrow.core.scoring import score_cells
@@ -50,9 +50,9 @@ class Judge:
         self._screens = Screens(self._checker.rules, self._checker.layout)
 
     def __call__(self, given: Any) -> Judgement:
-        row = as_row(given)
-        if isinstance(row, Record) and self._reader.can_read(row):
-            scores = self._scores(row)
+        record = as_record(row := as_row(given))
+        if record is not None and self._reader.can_read(record):
+            scores = self._scores(record)
         else:
             scores = self.model._judged(row := _as_table(row))[0]
         score = scores.item()

@@ -8,9 +8,8 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from oddrow.columns.cells import BLANK_WORDS
+from oddrow.columns.cells import BLANK_WORDS, fold
 from oddrow.columns.record import Record
 from oddrow.columns.record_reader import Values
 from oddrow.rules.batch import Layout, half_unit
@@ -25,6 +24,7 @@ from oddrow.rules.presence import Empty, Filled
 from oddrow.rules.readable import Readable
 from oddrow.rules.rule import Rule
 from oddrow.rules.shape import Shape
+from oddrow.rules.spelling import _WORD, Spelling, Words
 from oddrow.rules.texts import TextRule
 from oddrow.rules.unit import Unit
 from oddrow.rules.vocabulary import Vocabulary
@@ -61,9 +61,20 @@ def _code_place(layout: Layout, name: str) -> int:
     return len(layout.plan.numbers) + place
 
 
-def _known_but(layout: Layout, name: str, doubtful: Sequence[int]) -> Screen:
-    place, unsure = _code_place(layout, name), {*doubtful, len(layout.category(name).keys)}
-    return lambda values, _: values[place] not in unsure
+def _category_is(
+    layout: Layout, name: str, doubtful: Sequence[int], is_kept: Callable[[str], Any]
+) -> Screen:
+    """A known value is told by its code, and a new one by its text."""
+    field, place, unsure = layout.category(name), _code_place(layout, name), set(doubtful)
+    new, blanks = len(field.keys), _BLANKS.union(map(str.lower, field.gap_words))
+
+    def keeps(values: Values, record: Record) -> Any:
+        if values[place] != new:
+            return values[place] not in unsure
+        text = _plain_text(record.cells[name])
+        return text is not None and text.lower() not in blanks and is_kept(text)
+
+    return keeps
 
 
 def _is_a_date(layout: Layout, name: str, or_blank: bool) -> Screen:
@@ -77,12 +88,18 @@ def _text_is(name: str, is_kept: Callable[[str], Any], if_blank: bool) -> Screen
     def keeps(_: Values, record: Record) -> Any:
         if (cell := record.cells.get(name)) is None:
             return if_blank or name not in record.cells
-        text = str(cell) if type(cell) is int and abs(cell) < 2**63 else cell
-        if type(text) is not str or text != text.strip() or not text.isprintable():
+        if (text := _plain_text(cell)) is None:
             return False
         return if_blank if text.lower() in _BLANKS else is_kept(text)
 
     return keeps
+
+
+def _plain_text(cell: Any) -> str | None:
+    """As rules see the cell, if that is sure."""
+    if type(cell) is not str:
+        return str(cell) if type(cell) is int and abs(cell) < 2**63 else None
+    return cell.strip(" ") if cell.isprintable() else None
 
 
 def _value(layout: Layout, name: str) -> Screen:
@@ -108,7 +125,7 @@ def _filled(rule: Filled, layout: Layout) -> Screen:
     if name in layout.dates:
         return _is_a_date(layout, name, or_blank=False)
     if name in layout.categories:
-        return _known_but(layout, name, [layout.gap_codes.get(name, -1)])
+        return _category_is(layout, name, [layout.gap_codes.get(name, -1)], bool)
     return _text_is(name, bool, if_blank=False)
 
 
@@ -161,11 +178,25 @@ def _vocabulary(rule: Vocabulary, layout: Layout) -> Screen:
 @_screen.register
 def _text(rule: TextRule, layout: Layout) -> Screen:
     if rule.column in layout.categories:
-        return _known_but(layout, rule.column, rule.doubtful)
+        return _category_is(layout, rule.column, rule.doubtful, _text_test(rule))
+    return _text_is(rule.column, _text_test(rule), if_blank=True)
+
+
+def _text_test(rule: TextRule) -> Callable[[str], Any]:
     if isinstance(rule, Shape | Characters):
         search, wanted = re.compile(rule.pattern).search, getattr(rule, "required", True)
-        return _text_is(rule.column, lambda text: bool(search(text)) == wanted, if_blank=True)
-    return _text_is(rule.column, lambda text: rule.odds(pl.Series([text]), False)[0] <= 1, True)
+        return lambda text: bool(search(text)) == wanted
+    if isinstance(rule, Spelling):
+        return lambda text: rule.lexicon.judge([fold(text)], False)[1][0] <= 1
+    if not isinstance(rule, Words):
+        return lambda _: False
+    words_of, sound = re.compile(_WORD).findall, set(rule.sound)
+
+    def has_no_slip(text: str) -> bool:
+        new = [word for word in words_of(text.lower()) if word not in sound]
+        return not (new and rule.lexicon.judge(new, False)[1].any())
+
+    return has_no_slip
 
 
 @_screen.register

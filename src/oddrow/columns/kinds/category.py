@@ -55,18 +55,13 @@ class Category(CategoryField):
 
     def read_one(self, record: "Record") -> int | None:
         cell = record.cells[self.name]
+        if type(cell) is float and 0 < cell < 1e15 and cell.is_integer():
+            cell = int(cell)  # as pandas holds codes among gaps
         if type(cell) is int and abs(cell) < 2**63:
             cell = str(cell)
-        if type(cell) is not str:
+        if type(cell) is not str or not cell.isprintable():
             return None
-        if (code := self._by_spelling.get(cell)) is None and cell.isascii():
-            return self._codes([cells.category_key(cell)])[0]
-        return code
-
-    @cached_property
-    def _by_spelling(self) -> dict[str, int]:
-        codes = self.read(pl.Series(self.name, self.spellings, pl.String).to_frame())
-        return dict(zip(self.spellings, codes.tolist(), strict=True))
+        return self._codes([cells.category_key(cell)])[0]
 
     def respelt(self, locale: Locale) -> Self:
         return replace(self, gap_words=locale.gap_words(self.gap_words))
