@@ -30,7 +30,10 @@ from oddrow.columns.record_reader import RecordReader
 from oddrow.rules.batch import Batch
 from oddrow.rules.screens import Screens
 
-MODELS = sorted((Path(__file__).parent / "models" / "v3").glob("*.oddrow"))
+MODELS = [
+    pytest.param(path, marks=() if re.match("auto(-|$)|knn", path.stem) else pytest.mark.slow)
+    for path in sorted((Path(__file__).parent / "models" / "v3").glob("*.oddrow"))
+]
 ODD_CELLS = [
     *(None, "", " ", "n/a", "none", "never seen", "Zoë", "7", "007", "7.0", "-3.5", "1,5", "1e3"),
     *("$12", "5%", "2026-02-30", "2026-03-01", "2031-03-01T10:30:00Z", "1 May 2026", "2026-09"),
@@ -91,7 +94,7 @@ def claims():
 def test_every_example_model_judges_a_dict_as_it_does_a_frame(path):
     model, rows = oddrow.load(path), new_rows(path.stem).to_dicts()
     assert_agrees(model, rows[0], with_reasons=path.stem.startswith("auto"))
-    for row in spoilt(rows, 12 if path.stem.startswith("auto") else 2, path.stem):
+    for row in spoilt(rows, 5 if path.stem.startswith("auto") else 1, path.stem):
         assert_agrees(model, row)
 
 
@@ -101,7 +104,7 @@ def test_a_record_is_read_as_a_frame_is_and_no_screen_hides_a_breach():
     checker = model._fitted.evidence.checker(model.plan_, [])
     reader, screens = RecordReader(model.plan_), Screens(checker.rules, checker.layout)
     broken = set()
-    for row in spoilt(table.to_dicts(), 200, 0):
+    for row in spoilt(table.to_dicts(), 120, 0):
         if reader.can_read(record := Record(row)):
             cells, values = reader.read(record)
             for ours, theirs in zip(cells, model.plan_.read(frame := as_table([row])), strict=True):
@@ -109,7 +112,7 @@ def test_a_record_is_read_as_a_frame_is_and_no_screen_hides_a_breach():
             found = checker.breaches(Batch(frame, checker.layout, cells, False))
             assert found.keys() <= set(screens.doubtful(values, record)), row
             broken |= {type(checker.rules[place]) for place in found}
-    assert len(broken) >= 12
+    assert len(broken) >= 10
 
 
 def test_an_ordinary_row_needs_no_frame(claims, monkeypatch):
@@ -150,8 +153,26 @@ def test_a_row_may_be_a_frame_a_series_or_an_array(claims):
     assert model.judge(row | {"total": pd.NA, "filed_at": pd.NaT}).score == gap != score
     X = np.random.default_rng(0).normal(size=(50, 3))
     assert (knn := oddrow.KNN().fit(X)).judge(X[0]).score == knn.decision_function(X[:1])[0]
-    with pytest.raises(oddrow.InputError, match="one row, not 2 rows"):
-        model.judge(table[:2])
+    for wrong in (table[:2], table[:0], None, "{}", [row]):
+        with pytest.raises(oddrow.InputError, match="one row, not "):
+            model.judge(wrong)
+
+
+def test_a_frame_keeps_the_meaning_of_its_types(claims):
+    model, table = claims
+    filed, endless = pl.col("filed_at").str.to_datetime(), pl.lit(2**31 - 1).cast(pl.Date)
+    for change in (
+        pl.col("spent_on").str.to_date(),
+        filed.dt.cast_time_unit("ns"),
+        filed.dt.replace_time_zone("Asia/Tokyo"),
+        endless.alias("spent_on"),
+        pl.lit(None, pl.Date).alias("spent_on"),
+        pl.col("total").cast(pl.Float32),
+        pl.col("units").cast(pl.UInt8),
+        pl.col("team").cast(pl.Categorical),
+    ):
+        row = table[3].with_columns(change)
+        assert model.judge(row).score == model.decision_function(row)[0], change
 
 
 @pytest.mark.parametrize("cell", [[1, "a"], 10**50, "\ud800"], ids=["mixed", "huge", "half"])

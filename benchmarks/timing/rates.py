@@ -32,9 +32,24 @@ def report_latency(folder, scale):
         (oddrow.Auto, "pandas frame of the same", claims.to_pandas(), claims.to_pandas(), 3000),
     ):
         score = method().fit(train).decision_function
-        calls = [partial(score, new[row : row + 1]) for row in range(300)]
-        taken = 1e6 * median(timeit.timeit(call, number=1) for call in calls)
-        print_row(method.__name__, kind, f"{taken:,.0f} µs", f"{most:,} µs", verdict(taken < most))
+        _report_calls(
+            method, kind, [partial(score, new[row : row + 1]) for row in range(300)], most
+        )
+    plain = claims.drop("claim", "spent_on", "filed_at")
+    truth = np.arange(n_rows) % 50 == 0
+    for kind, train, labels, most in (
+        ("`judge`, dict with categories", plain, None, 300),
+        ("`judge`, dict with categories, an id and dates", claims, None, 300),
+        ("`judge`, the same after a fit with labels", claims, truth, 1000),
+    ):
+        judge = oddrow.Auto().fit(train, labels).judge
+        calls = [partial(judge, row) for row in train.head(300).to_dicts()]
+        _report_calls(oddrow.Auto, kind, calls, most)
+
+
+def _report_calls(method, kind, calls, most):
+    taken = 1e6 * median(timeit.timeit(call, number=1) for call in calls)
+    print_row(method.__name__, kind, f"{taken:,.0f} µs", f"{most:,} µs", verdict(taken < most))
 
 
 def report_search_rate(folder, scale):

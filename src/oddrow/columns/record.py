@@ -1,6 +1,7 @@
 """One row, as a web handler or a notebook holds it. Polars would take longer than its score."""
 
 from collections.abc import Iterable, Mapping
+from datetime import MAXYEAR, MINYEAR, date
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,6 @@ from oddrow.columns.one_date import Moment, read_moment
 from oddrow.messages import InputError, counted
 
 _PYTHON_TYPES = {pl.String, pl.Float64, pl.Boolean, pl.Null, pl.Categorical, pl.Enum}
-_TICKS_A_DAY = {"d": 1, "ms": 864 * 10**5, "us": 864 * 10**8, "ns": 864 * 10**11}
-_MOST_DAYS = 300_000  # from 1970, within Python's calendar
 
 
 class Record:
@@ -54,13 +53,17 @@ def as_record(row: Record | Table) -> Record | None:
         return row if isinstance(row, Record) else None
     for place, dtype in enumerate(row.dtypes):
         if (kind := type(dtype)) in (pl.Date, pl.Datetime):
-            column = row.to_series(place)
-            ticks = _TICKS_A_DAY[getattr(dtype, "time_unit", "d")]
-            if abs(column.to_physical().item(0) or 0) > _MOST_DAYS * ticks:
+            if not _is_in_calendar(row.to_series(place)):
                 return None
         elif kind not in _PYTHON_TYPES and not dtype.is_integer():
             return None
     return Record(row.row(0, named=True))
+
+
+def _is_in_calendar(column: pl.Series) -> bool:
+    """Python's, which a database's date of infinity is not."""
+    day = column.to_numpy().astype("M8[D]").item()
+    return column.has_nulls() or (isinstance(day, date) and MINYEAR < day.year < MAXYEAR)
 
 
 def _is_plain(cell: Any) -> bool:
@@ -75,6 +78,8 @@ def as_row(row: Any) -> Record | Table:
         return Record(row)
     if is_pandas(row, "Series"):
         return Record(row.to_dict())
+    if not hasattr(row, "shape"):
+        raise InputError(f"judge takes a dict or a frame of one row, not {type(row).__name__}.")
     if isinstance(row, np.ndarray) and row.ndim == 1:
         row = row[None]
     if len(table := as_table(row)) != 1:

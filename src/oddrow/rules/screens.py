@@ -86,7 +86,7 @@ def _text_is(name: str, is_kept: Callable[[str], Any], if_blank: bool) -> Screen
     """For a column that the model does not read, and so a record may lack."""
 
     def keeps(_: Values, record: Record) -> Any:
-        if (cell := record.cells.get(name)) is None:
+        if (cell := record.cells.get(name)) is None or (type(cell) is float and math.isnan(cell)):
             return if_blank or name not in record.cells
         if (text := _plain_text(cell)) is None:
             return False

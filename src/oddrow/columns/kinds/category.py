@@ -61,7 +61,7 @@ class Category(CategoryField):
             cell = str(cell)
         if type(cell) is not str or not cell.isprintable():
             return None
-        return self._codes([cells.category_key(cell)])[0]
+        return self._by_key.get(cells.category_key(cell), len(self.keys))
 
     def respelt(self, locale: Locale) -> Self:
         return replace(self, gap_words=locale.gap_words(self.gap_words))
