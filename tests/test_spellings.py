@@ -6,6 +6,8 @@ import pytest
 
 from oddrow.columns import cells, cldr
 from oddrow.columns.spellings import Spellings
+from oddrow.io.read import blocks
+from oddrow.io.write.numbers import read_exactly
 
 
 @pytest.mark.parametrize("n_values", [1, 7, 3000, 10**9])
@@ -35,3 +37,18 @@ def test_the_currency_words_include_those_of_cldr(name):
     signs = {one.lower().replace(".", "") for one in cldr._locale(name).currency_symbols.values()}
     assert all(map(cldr.is_currency, filter(str.isalpha, signs)))
     assert not cldr.is_currency("room")
+
+
+def test_only_numbers_that_are_spelt_as_codes_stay_text():
+    codes, numbers = ["007", "00", "-01", "+49", "+01.5", "09.5"], ["0", "-0.5", "+1.5", ".5", "-9"]
+    for cell in codes + numbers:
+        kind = read_exactly(pl.Series(["3", cell, None, "-4"]), False)[0].dtype
+        assert (kind == pl.String) == (cell in codes)
+
+
+@pytest.mark.parametrize("signs", [b"\n", b"\r\n"])
+def test_bytes_are_counted_across_pieces(monkeypatch, signs):
+    monkeypatch.setattr(blocks, "_PIECE_BYTES", 7)
+    data = bytes(np.random.default_rng(0).choice([*b"\r\na"], 100).tolist())
+    for end in range(101):
+        assert blocks.count_bytes(data, signs, end) == data.count(signs, 0, end)

@@ -83,6 +83,8 @@ def category_key(cell: str) -> str:
 
 def category_keys(text: pl.Series) -> pl.Series:
     """Most cells need only be folded."""
+    if len(text) <= FEW**2:
+        return pl.Series(text.name, [category_key(c or GAP) for c in text.to_list()], pl.String)
     keys, key = folded(text), pl.first()
     has_more = key.str.starts_with("0") | key.str.ends_with(".") | key.is_in(GAP_WORDS)
     has_more |= key.str.ends_with("0") & key.str.contains(".0", literal=True)
@@ -120,7 +122,7 @@ def _cast(text: pl.Series) -> pl.Series:
     for some in text.head(FEW), text:
         if (numbers := some.cast(pl.Int64, strict=False)).null_count() > some.null_count():
             return text.cast(pl.Float64, strict=False).rechunk()
-    return numbers.rechunk()
+    return numbers
 
 
 def as_numbers(text: pl.Series, decimal_comma: bool, plain: pl.Series | None = None) -> Floats:

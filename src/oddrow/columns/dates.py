@@ -32,6 +32,7 @@ WORD = re.compile(r"[^\d\s./,:'()+-]+")
 _EXCEL_1970 = 25_569
 _SECOND = np.timedelta64(1, "s")
 _LONGEST = 60
+_GLANCE = 2000  # cells, which show whether a column repeats itself
 _REMEMBERED = 1 << 17  # more than a day has seconds
 _CLOCK = (
     r"([0-9]{1,2})(?::([0-5][0-9])(?::([0-5][0-9]|60))?|\.([0-5][0-9])\.([0-5][0-9]))"
@@ -41,7 +42,9 @@ _WHOLE_CLOCK = re.compile(rf"[\s,_t]*(?:at\s)?{_CLOCK}")
 # These two must mean the same to Python and to Polars.
 CLOCK_AFTER_DAY = rf"(?i)(?:[\s,_]+(?:at\s)?|t){_CLOCK}"
 _FRACTION = r"(:[0-9]{2}:[0-9]{2})[.,]([0-9]{1,6})[0-9]*"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z| ?[+-]\d\d(?::?\d\d)?| UTC)?")
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z| ?[+-]\d\d(?::?\d\d)?| UTC)?)?"
+)
 _SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
 _PACKED = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})(?:\.0)?")
 _PART = re.compile(r"[0-9]+|[^0-9\s./-]+")
@@ -107,6 +110,12 @@ def read_seconds(column: pl.Series, spec: str, language: Language = ENGLISH) -> 
         ).to_numpy()
         return np.asarray((moments.astype("M8[ms]") - np.datetime64(0, "ms")) / _SECOND)
     text, order = as_text(column), spec if spec == TIME_ONLY else order_of(spec)
+    if len(text) > _GLANCE and text.head(_GLANCE).n_unique() < 0.9 * _GLANCE:
+        return Spellings(text).each(lambda some: _text_seconds(some, order, language))
+    return _text_seconds(text, order, language)
+
+
+def _text_seconds(text: pl.Series, order: str | None, language: Language) -> Floats:
     if len(text) <= FEW:
         return np.array([_seconds(cell or "", order, language) for cell in text], np.float64)
     if order == TIME_ONLY or (seconds := _iso_seconds(text)) is None:
@@ -117,10 +126,11 @@ def read_seconds(column: pl.Series, spec: str, language: Language = ENGLISH) -> 
 
 
 def _iso_seconds(text: pl.Series) -> Floats | None:
-    """In one native parse, the cells that are ISO timestamps like the first few; NaN for others."""
+    """In one native parse, the cells that are in ISO form, like the first few; NaN for others."""
     if not (like := next(filter(None, map(_ISO.fullmatch, text.head(FEW).drop_nulls())), None)):
         return None
-    spec = f"%Y-%m-%d{like[1]}%H:%M" + (":%S" if like[2] else "") + ("%.f" if like[3] else "")
+    clock = f"{like[1]}%H:%M" if like[1] else ""
+    spec = f"%Y-%m-%d{clock}" + (":%S" if like[2] else "") + ("%.f" if like[3] else "")
     # The native parser would also take the likes of 2026-1-2 3:4.
     shape = re.sub(r"%[mdHMS]", "[0-9]{2}", spec).replace("%Y", "[1-9][0-9]{3}")
     zone = re.sub(r"\d", "[0-9]", re.sub(r"[+-]", "[+-]", like[4] or ""))
@@ -140,8 +150,9 @@ def _spelt_seconds(text: pl.Series, order: str | None, language: Language) -> Fl
         text = text.str.replace(_FRACTION, "$1")
     if order == TIME_ONLY:
         return _each(text, _clock) + fractions
-    clocks = text.str.extract(CLOCK_AFTER_DAY, 0).fill_null("")
-    days = _each(text.str.strip_suffix(clocks), lambda day: _day(day, order, language))
+    written = text.str.replace(CLOCK_AFTER_DAY, "")
+    clocks = text.str.strip_prefix(written)
+    days = _each(written, lambda day: _day(day, order, language))
     return days + _each(clocks, lambda clock: _clock(clock) if clock else 0.0) + fractions
 
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -166,21 +165,17 @@ class RawColumn:
 
     @cached_property
     def levels(self) -> Levels:
-        texts, counts = self.spellings.distinct.to_list(), self.spellings.counts.tolist()
-        spelt = Counter(dict(zip(texts, counts, strict=True)))
-        spelt[cells.GAP] += spelt.pop(None, 0)
-        gaps = set(map(cells.category_key, self.gap_words))
+        text, counts = self.spellings.distinct.fill_null(cells.GAP), self.spellings.counts
+        order = text.arg_sort().to_numpy()
+        order = order[np.argsort(-counts[order], kind="stable")]
+        text = text[order]
+        of_cells = cells.category_keys(cells.without_words(text, self.gap_words)).to_list()
         rows, usual = dict[str, int](), dict[str, str]()
-        for text in filter(spelt.get, _commonest_first(spelt)):
-            key = cells.GAP if (key := cells.category_key(text)) in gaps else key
-            rows[key] = rows.get(key, 0) + spelt[text]
-            usual.setdefault(key, text)
-        keys = _commonest_first(rows)
+        for key, cell, count in zip(of_cells, text.to_list(), counts[order].tolist(), strict=True):
+            rows[key] = rows.get(key, 0) + count
+            usual.setdefault(key, cell)
+        keys = sorted(sorted(rows), key=rows.__getitem__, reverse=True)
         return Levels({key: rows[key] for key in keys}, [usual[key].strip() for key in keys])
-
-
-def _commonest_first(counts: dict[str, int]) -> list[str]:
-    return sorted(sorted(counts), key=counts.__getitem__, reverse=True)
 
 
 def _sampled(text: pl.Series, size: int = SAMPLE) -> pl.Series:

@@ -46,8 +46,7 @@ class Category(CategoryField):
 
     def read(self, frame: pl.DataFrame) -> Ints:
         def read_all(text: pl.Series) -> Ints:
-            keys = [cells.category_key(cell or cells.GAP) for cell in text.to_list()]
-            return np.array(self._codes(keys), np.int64)
+            return np.array(self._codes(cells.category_keys(text).to_list()), np.int64)
 
         if frame.height <= cells.FEW:
             return read_all(cells.as_text(frame.get_column(self.name)))
@@ -72,7 +71,7 @@ class Category(CategoryField):
     @cached_property
     def _by_key(self) -> dict[str, int]:
         # A model file may hold keys with a final period, which keys now lose.
-        keys = list(map(cells.category_key, self.keys))
+        keys = cells.category_keys(pl.Series(self.keys, dtype=pl.String)).to_list()
         codes = {key: code for code, key in reversed(list(enumerate(keys)))}
         gap = codes.get(cells.GAP, len(keys))
         return codes | dict.fromkeys(map(cells.category_key, self.gap_words), gap)

@@ -14,6 +14,7 @@ from oddrow.columns.fields import Field
 from oddrow.columns.kinds.date import DateGap, DatePart, DateSpan
 from oddrow.columns.locale import SWAPPABLE
 from oddrow.columns.raw import RawColumn, Reading, described
+from oddrow.kernels.arrays import Floats
 
 # Two short numbers apart, one beside a word that may be a month, or a day's digits run together.
 _LIKE_ONE = re.compile(
@@ -42,7 +43,7 @@ def recognise(raw: RawColumn) -> Reading | None:
     # A cycle counts only once training has been round it about twice.
     covered = {
         "weekday": days >= 13 and is_dated,
-        "hour": np.ptp(known % dates.DAY) > 0 and (days >= 1.9 or spec == dates.TIME_ONLY),
+        "hour": (days >= 1.9 or spec == dates.TIME_ONLY) and _has_times(known),
         "month": days >= 700,
     }
     cycles = [cycle for cycle, is_covered in covered.items() if is_covered]
@@ -56,6 +57,10 @@ def recognise(raw: RawColumn) -> Reading | None:
     is_guess = column.epoch and not (raw.is_asked or hints.may_name_moment(raw.name))
     note = raw.doubt("as times since 1970", "amounts", "number") if is_guess else ""
     return Reading("date", detail, tuple(fields), note, float(middle) if is_dated else None)
+
+
+def _has_times(seconds: Floats) -> bool:
+    return any(np.ptp(some % dates.DAY) > 0 for some in (seconds[:100], seconds))
 
 
 def gaps_between(readings: list[Reading]) -> list[Field]:

@@ -129,7 +129,7 @@ class Text:
             data = data if block.start else data.removeprefix(codecs.BOM_UTF8)
         if b"\r" not in data:
             return data
-        if count_bytes(data, b"\r") == _count_pairs(data, len(data)):
+        if count_bytes(data, b"\r") == count_bytes(data, b"\r\n"):
             return data.replace(b"\r", b"")
         return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
@@ -186,24 +186,23 @@ def _not_text(source: Source) -> InputError:
     )
 
 
-def count_bytes(data: bytes | bytearray, sign: bytes, end: int | None = None) -> int:
-    """Several times sooner than by `bytes.count`, and beside other threads."""
-    view = np.frombuffer(data, np.uint8)[:end]
-    pieces = (view[start : start + _PIECE_BYTES] for start in range(0, len(view), _PIECE_BYTES))
-    return sum(int(np.count_nonzero(piece == ord(sign))) for piece in pieces)
+def count_bytes(data: bytes | bytearray, signs: bytes, end: int | None = None) -> int:
+    """Of one byte, or of a pair that differ: far sooner than `bytes.count`, and beside threads."""
+    view, size, count = np.frombuffer(data, np.uint8)[:end], len(signs), 0
+    for start in range(0, len(view), _PIECE_BYTES):
+        piece = view[start : start + _PIECE_BYTES + size - 1]
+        is_found = (
+            piece == signs[0] if size == 1 else (piece[:-1] == signs[0]) & (piece[1:] == signs[1])
+        )
+        count += int(np.count_nonzero(is_found))
+    return count
 
 
 def _count_lines(data: bytes | bytearray, end: int) -> int:
     feeds = count_bytes(data, b"\n", end)
     if data.find(b"\r", 0, end) < 0:
         return feeds
-    return feeds + count_bytes(data, b"\r", end) - _count_pairs(data, end)
-
-
-def _count_pairs(data: bytes | bytearray, end: int) -> int:
-    """Of a carriage return and a line feed, at even places and at odd."""
-    views = (np.frombuffer(data, "<u2", (end - start) // 2, start) for start in (0, 1))
-    return sum(int(np.count_nonzero(view == 0x0A0D)) for view in views)
+    return feeds + count_bytes(data, b"\r", end) - count_bytes(data, b"\r\n", end)
 
 
 def last_record_end(data: bytes | bytearray, reach: int, separator: str | None) -> int:
@@ -223,13 +222,14 @@ def _open_quote(data: bytes | bytearray, end: int, separator: str) -> int | None
     Anywhere else it closes one or is plain text (5" pipe), so nothing is open after it, and the
     search back from `end` usually stops at the first quote that it meets.
     """
-    last, is_open, latest = data.rfind(b'"', 0, end), False, None
-    if last < 0:
+    if (last := data.rfind(b'"', 0, end)) < 0:
         return None
     odd_run = rb'"(?<!"")(?:"")*+(?!")( *(?:[\r\n%b]|(?:\xbf\xbb\xef)?\Z))?'
-    for run in re.finditer(odd_run % re.escape(separator.encode()), data[last::-1]):
-        if run[1] is None:
-            break
-        is_open = not is_open
-        latest = last - run.start() if latest is None else latest
+    for stop in (last - _TAIL_BYTES, None) if last > 2 * _TAIL_BYTES else (None,):
+        is_open, latest = False, None
+        for run in re.finditer(odd_run % re.escape(separator.encode()), data[last:stop:-1]):
+            if run[1] is None:
+                return latest if is_open else None
+            is_open = not is_open
+            latest = last - run.start() if latest is None else latest
     return latest if is_open else None

@@ -51,13 +51,16 @@ def regular(data: bytes, separator: str) -> tuple[bytes, str]:
     if separator in (SPACES, WIDE_SPACES):
         lines = (b"\t".join(aligned_cells(line, separator)) for line in data.split(b"\n"))
         return b"\n".join(lines), "\t"
-    edge = b"\n" + re.escape(separator.encode())
-    space = rb"[ \t]" if separator != "\t" and b"\t" in data else b" "
+    spaces = b" \t" if separator != "\t" and b"\t" in data else b" "
+    pairs = (pair for one in spaces for pair in (b'%c"' % one, b'"%c' % one))
+    if b'"' not in data or not any(count_bytes(data, pair) for pair in pairs):
+        return data, separator
+    edge, space = b"\n" + re.escape(separator.encode()), b"[%b]" % spaces if spaces[1:] else spaces
     padding = (
         rb'%b(?<![^%b].)%b*"(?!"[^%b])' % (space, edge, space, edge),
         rb'"%b+[%b]' % (space, edge),
     )
-    if b'"' in data and any(re.search(pattern, data) for pattern in padding):
+    if any(re.search(pattern, data) for pattern in padding):
         data = re.sub(rb"(?<![^%b])%b*(%b)%b*" % (edge, space, _QUOTED, space), rb"\1", data)
     return data, separator
 

@@ -19,8 +19,6 @@ from oddrow.columns.spellings import Spellings
 from oddrow.kernels.threads import map_blocks
 
 EXACT_DIGITS = 15  # in a float, and so in a spreadsheet
-_CODE = r"^(?:[+-]?0[0-9]|\+[0-9]+$)"  # 007 and +4930123
-_CODE_STARTS = ("+", ","), ("-00", "-0:"), ("00", "0:")  # the ranges of text in which those lie
 _FROM_A_FLOAT = r"\..*[eE][+-]?[0-9]{1,2}$"
 _GLANCE = 20
 
@@ -173,10 +171,14 @@ def _all_parsed(
 
 
 def _has_codes(plain: pl.Series) -> bool:
-    """Comparing text is many times quicker than matching it."""
-    low = plain.filter(plain < _CODE_STARTS[-1][1])
-    may_have = any((low < start).sum() < (low < stop).sum() for start, stop in _CODE_STARTS)
-    return may_have and low.str.contains(_CODE).any()
+    """Such as 007 and +4930123. Comparing text is many times quicker than matching it."""
+    if not (n_low := (plain < "0:").sum()):  # the colon comes after the digits
+        return False
+    if (plain < "00").sum() < n_low:
+        return True
+    signed = plain.filter(plain < "0")
+    odd = signed.filter((signed < "-") | (signed >= "-00") & (signed < "-0:"))
+    return len(odd) > 0 and odd.str.contains(r"^(?:[+-]0[0-9]|\+[0-9]+$)").any()
 
 
 def _floats_hold(plain: pl.Series, numbers: pl.Series) -> bool:
