@@ -1,12 +1,12 @@
 import json
-import re
-import shlex
-from html import unescape
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+
+from oddrow import InputError
+from oddrow.report.command import next_round
 
 SHARED = """
 json = true
@@ -83,12 +83,13 @@ def test_a_missing_file_is_no_empty_one(run):
     assert (status, "absent.toml: no such file" in err) == (2, True)
 
 
-def test_a_reports_command_keeps_the_files_options(run):
-    run(SHARED, "scan", "t.csv", "--report", "r.html")
-    command = re.search(r"oddrow scan t\.csv[^<]*", Path("r.html").read_text())[0]
-    assert shlex.split(unescape(command))[-4:] == [
-        "--config",
-        "c.toml",
-        "--verdicts",
-        "t-verdicts.csv",
-    ]
+def test_a_reports_command_keeps_the_files_options_and_verdicts(run, monkeypatch):
+    commands = []
+
+    def stop(**_):
+        commands.append(next_round("new.csv", repeats_earlier=False))
+        raise InputError("Enough.")
+
+    monkeypatch.setattr("oddrow.api.scan", stop)
+    run('verdicts = "old.csv"', "scan", "t.csv")
+    assert commands == ["oddrow scan t.csv --config c.toml --verdicts=old.csv --verdicts new.csv"]

@@ -182,7 +182,7 @@ def main(arguments: list[str] | None = None) -> None:
         _stop(_BAD_INPUT, [f"oddrow: {message}"])
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
-    except SystemExit as stop:  # Rich gives 1 for a closed pipe
+    except SystemExit as stop:  # of a library
         sys.exit(_CRASHED if stop.code == _FAILED else stop.code)
     except BaseException:  # a panic in Polars is no Exception
         _stop(_CRASHED, traceback.format_exc().splitlines())

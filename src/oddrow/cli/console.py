@@ -1,5 +1,6 @@
 """Plain lines and tables in the terminal."""
 
+import os
 import sys
 from typing import Any
 
@@ -13,12 +14,18 @@ from oddrow.cli.text import printable
 _WIDTH_OF_A_PIPE = 160
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """No fault under `2>&1 | head`, where Rich would exit with the status of a failed check."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def make_console(stderr: bool = False) -> Console:
     stream: Any = sys.stderr if stderr else sys.stdout
     if hasattr(stream, "reconfigure"):
         stream.reconfigure(errors="backslashreplace")
     width = None if stream.isatty() else _WIDTH_OF_A_PIPE
-    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def make_table(*headings: str) -> Table:

@@ -52,6 +52,7 @@ class TextProfile:
 
     def __post_init__(self) -> None:
         require(len(self.forms) == len(self.form_counts), "forms")
+        require(min(self.n_filled, self.n_shared, self.shortest, *self.form_counts) >= 0, "counts")
 
     @classmethod
     def of(cls, name: str, filled: pl.Series) -> "TextProfile":
@@ -68,6 +69,10 @@ class Profile:
     n_copied: int = 0  # rows that another equals
     times: int = 1  # every row comes a multiple of so many times
     texts: list[TextProfile] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        counts = [self.n_copied, *(text.n_filled for text in self.texts)]
+        require(0 <= min(counts) <= max(counts) <= self.n_rows, "counts")
 
     @classmethod
     def of(cls, table: Table, plan: Plan) -> "Profile":

@@ -108,7 +108,7 @@ def measures_of(judged: Judged, words: pl.Series | None) -> dict[str, Any]:
     }
     if words is None:
         return measures
-    text = cells.as_text(words.filter(is_anomaly)).str.strip_chars()
+    text = cells.as_text(words.filter(is_anomaly)).str.strip_chars().fill_null("(no label)")
     rows = pl.DataFrame({"kind": text, "row": np.flatnonzero(is_anomaly)})
     kinds = rows.group_by(key=cells.category_keys(text)).agg(pl.col("kind").min(), "row")
     if len(kinds) < 2:
