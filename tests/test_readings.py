@@ -12,6 +12,7 @@ from oddrow.context.runs import Runs
 from oddrow.context.windows.baseline import Baseline
 from oddrow.context.windows.series import Series
 from oddrow.context.windows.summaries import summaries
+from oddrow.kernels.statistics.windows import by_reading, nearest_distances
 
 DAY = 96  # readings
 FAULTS = {
@@ -48,7 +49,7 @@ def faulty(first=0):
 
 
 def series_of(times, values):
-    return Series.of_values(Runs.of(pl.DataFrame({"time": 1.0 * times}), []), values)
+    return Series.of(Runs.of(pl.DataFrame({"time": 1.0 * times, "number:x": values}), []), "x")
 
 
 @pytest.fixture(scope="module")
@@ -149,3 +150,28 @@ def test_only_a_rhythm_that_keeps_to_the_calendar_is_taken_for_its_cycle(hours, 
     noise = np.random.default_rng(0).normal(0, 0.03, len(times))
     series = series_of(times, np.sin(2 * np.pi * times / 3600 / hours) + noise)
     assert Baseline.of(series, has_dates=True).period == period
+
+
+def test_the_nearest_usable_window_is_found_even_among_near_ties():
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(5, 1, 10)) + 1e-7 * rng.normal(size=(5, 20, 10))).reshape(-1, 10)
+    points, windows = points.astype(np.float32), rng.normal(size=(300, 10)).astype(np.float32)
+    usable, folds = rng.random((3, 100)) < 0.5, rng.integers(3, size=300)
+    distances = np.linalg.norm(windows[:, None].astype(float) - points, axis=2)
+    expected = np.where(usable[folds], distances, np.inf).min(axis=1)
+    np.testing.assert_allclose(nearest_distances(windows, folds, points, usable), expected, 1e-13)
+
+
+def test_each_reading_hears_from_the_windows_that_cover_it():
+    rng = np.random.default_rng(0)
+    starts = np.sort(rng.choice(192, 40, replace=False))
+    oddness, finer = rng.normal(size=40), rng.exponential(size=200)
+    for place, said in enumerate(
+        zip(*by_reading(oddness, starts, 8, finer, -1.0, 3.0, 0.4), strict=True)
+    ):
+        expected = -1, -1, -1
+        if len(over := np.flatnonzero((starts <= place) & (place < starts + 8))):
+            held, least = min(finer[at : at + 8].max() for at in starts[over]), oddness[over].min()
+            excuse = max(min(3 * (held - finer[place] - 0.4), least + 1), 0)
+            expected = least - excuse, oddness[over].mean(), over[len(over) // 2]
+        assert said == pytest.approx(expected)

@@ -28,7 +28,7 @@ class Runs:
     facts: pl.DataFrame
     keys: Ints
     rows: Ints  # where each was; rows without a time or a key are not here
-    kept: dict[object, Any] = field(default_factory=dict)  # see `once`
+    kept: dict[object, Any] = field(default_factory=dict)  # what several measures work out
 
     @classmethod
     def of(cls, facts: pl.DataFrame, columns: Sequence[str]) -> "Runs":

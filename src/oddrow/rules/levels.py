@@ -8,7 +8,7 @@ from oddrow.context.hashing import in_hash_order
 from oddrow.context.runs import changes
 from oddrow.keeping import once
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.statistics.distinct import _hash_rows
+from oddrow.kernels.statistics.distinct import hash_rows
 from oddrow.rules.batch import Batch
 from oddrow.rules.lookup import Lookup
 
@@ -54,6 +54,6 @@ def kinds_of_rows(batch: Batch, names: list[str]) -> tuple[Ints, Ints]:
     hashes = np.ones(len(batch), np.uint64)
     for name in names:
         bits = np.require(batch.values(name), np.float64, ["C", "W"]).view(np.uint64)
-        _hash_rows(bits.reshape(-1, 1), hashes)
+        hash_rows(bits.reshape(-1, 1), hashes)
     order = in_hash_order(hashes)
     return order, np.flatnonzero(changes(hashes.take(order)))

@@ -43,9 +43,9 @@ class Baseline:
     @classmethod
     def of(cls, series: Series, has_dates: bool) -> "Baseline":
         rows = sample_rows(len(series), _ROWS_TO_STUDY)
-        keys, entities = np.unique(series.keys[rows], return_inverse=True)
-        times, values = series.times[rows], series.values[rows]
-        step = float(np.median(series.steps[rows]))
+        keys, entities = np.unique(series.grid.keys[rows], return_inverse=True)
+        times, values = series.grid.times[rows], series.values[rows]
+        step = float(np.median(series.grid.steps[rows]))
         period, n_bins = _cycle(times, values, entities, step) if has_dates else (0.0, 1)
         profiles = _profiles(times, values, entities, period, n_bins)
         left = values - _along(profiles, entities, times, period)
@@ -64,22 +64,26 @@ class Baseline:
 
     def _expected(self, series: Series) -> tuple[Floats, Floats]:
         """Each reading's usual value, and its scale. A new entity has a level of its own."""
-        places = self.keys.searchsorted(series.keys)
-        is_new = self.keys[np.minimum(places, len(self.keys) - 1)] != series.keys
+        places = self.keys.searchsorted(series.grid.keys)
+        is_new = self.keys[np.minimum(places, len(self.keys) - 1)] != series.grid.keys
         places[is_new] = len(self.keys)
-        usual = _along(self.profiles, places, series.times, self.period)
+        usual = _along(self.profiles, places, series.grid.times, self.period)
         if is_new.any():
-            usual += is_new * medians(series.values - usual, series.entities)[series.entities]
+            usual += (
+                is_new * medians(series.values - usual, series.grid.entities)[series.grid.entities]
+            )
         return usual, self.scales[places]
 
 
 def _drift(series: Series, values: Floats, count: int, stride: int) -> Floats:
     """Each stretch's first and last readings are taken too, so no line joins two entities."""
-    if not len(taken := series.windows(1, stride)):
+    if not len(taken := series.grid.windows(1, stride)):
         return values
-    median = pl.col("x").rolling_median(count, center=True, min_samples=1).over("entity")
-    frame = pl.DataFrame({"x": values[taken], "entity": series.entities[taken]})
-    return np.asarray(np.interp(np.arange(len(series)), taken, frame.select(median).to_series()))
+    entities = series.grid.entities[taken]
+    median = pl.col("x").rolling_median(count, center=True, min_samples=1)
+    frame = pl.DataFrame({"x": values[taken], "entity": entities})
+    found = frame.select(median.over("entity") if entities[-1] else median).to_series()
+    return np.asarray(np.interp(np.arange(len(series)), taken, found))
 
 
 def _cycle(times: Floats, values: Floats, entities: Ints, step: float) -> tuple[float, int]:
@@ -107,7 +111,7 @@ def _cycle(times: Floats, values: Floats, entities: Ints, step: float) -> tuple[
 
 
 def _profiles(times: Floats, values: Floats, entities: Ints, period: float, n_bins: int) -> Floats:
-    phases = times / period % 1 if period else np.zeros(len(times))
+    phases = _phases(times, period) if period else np.zeros(len(times))
     found = medians(values, entities * n_bins + np.rint(phases * n_bins).astype(np.int64) % n_bins)
     found = np.append(found, np.full(-len(found) % n_bins, np.nan))
     bins, profiles = np.arange(n_bins), found.reshape(-1, n_bins)
@@ -121,9 +125,17 @@ def _along(profiles: Floats, entities: Ints, times: Floats, period: float) -> Fl
     if not period:
         return np.asarray(profiles[entities, 0])
     n_bins = profiles.shape[1]
-    past, bins = np.modf(times / period % 1 * n_bins)
-    low, high = (profiles[entities, (bins.astype(np.int64) + n) % n_bins] for n in (0, 1))
-    return np.asarray(low + past * (high - low))
+    at = _phases(times, period) * n_bins
+    bins, round_again = at.astype(np.int64), np.arange(n_bins + 2) % n_bins
+    cells, table = entities * (n_bins + 2) + bins, profiles.take(round_again, axis=1)
+    low, high = table.take(cells), table.take(cells + 1)
+    return np.asarray(low + (at - bins) * (high - low))
+
+
+def _phases(times: Floats, period: float) -> Floats:
+    """From 0 to 1."""
+    cycles = times / period
+    return np.asarray(cycles - np.floor(cycles))
 
 
 def _deviation(residuals: Floats) -> float:

@@ -37,13 +37,17 @@ class FlatLines(Measure):
         for place, (name, longest) in enumerate(zip(self.names, self.longest, strict=True)):
             series = Series.of(runs, name)
             starts, counts = _lines(series)
-            lines = np.repeat(np.arange(len(starts)), counts)[series.places]
+            lines = np.repeat(np.arange(len(starts)), counts)[series.grid.places]
             ratios = (counts / longest)[lines]
-            some = np.flatnonzero(ratios > np.maximum(found[0, series.rows], 1))
+            some = np.flatnonzero(ratios > np.maximum(found[0, series.grid.rows], 1))
             first, count = starts[lines[some]], counts[lines[some]]
-            length = (series.times[first + count - 1] - series.times[first]) * count / (count - 1)
+            length = (
+                (series.grid.times[first + count - 1] - series.grid.times[first])
+                * count
+                / (count - 1)
+            )
             sensor = np.full(len(some), place)
-            found[:, series.rows[some]] = ratios[some], sensor, length, series.values[first]
+            found[:, series.grid.rows[some]] = ratios[some], sensor, length, series.values[first]
         return found
 
     def signals(self, timeline: Timeline) -> list[Signal]:
@@ -61,7 +65,7 @@ class FlatLines(Measure):
 def longest_line(series: Series) -> int | None:
     """None for a sensor that mostly stands still, as a setting does."""
     counts = np.sort(_lines(series)[1])
-    n_faults = _FAULTS + int(_FAULTS_EACH * (series.entities[-1] + 1))
+    n_faults = _FAULTS + int(_FAULTS_EACH * (series.grid.entities[-1] + 1))
     if len(counts) < max(_FEWEST_LINES + n_faults, _LEAST_CHANGING * len(series)):
         return None
     return max(int(counts[-1 - n_faults]), _SHORTEST)
@@ -69,5 +73,5 @@ def longest_line(series: Series) -> int | None:
 
 def _lines(series: Series) -> tuple[Ints, Ints]:
     """Where each run of one value starts, and its number of readings."""
-    starts = np.flatnonzero(changes(series.values) | series.opens)
+    starts = np.flatnonzero(changes(series.values) | series.grid.opens)
     return starts, np.diff(starts, append=len(series))

@@ -17,6 +17,7 @@ from oddrow.context.windows.sensor import Sensor
 from oddrow.context.windows.series import Series
 from oddrow.context.windows.steps import Steps
 from oddrow.kernels.arrays import sample_rows
+from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError
 
 _PIECES, _PIECE = 50, 2048  # of consecutive rows, to study
@@ -27,15 +28,19 @@ def readings_recipe(timeline: Timeline, frame: pl.DataFrame, plan: Plan) -> Reci
     by, names = timeline.entities, [one.name for one in timeline.numbers]
     runs = Runs.of(timeline.facts(frame, [*map(key, by), *map(number, names)]), by)
     note_holes(timeline, frame)
-    studied, sensors, longest = _pieces(runs), [], {}
     # When a switch is thrown is up to people, and no pattern to hold it to.
-    for name in [one for one in names if not _is_switch(runs, one)] or names:
-        if len(series := Series.of(runs, name)):
-            baseline = Baseline.of(series, timeline.has_dates)
-            sensors.append(Sensor.of(name, baseline, Series.of(studied, name)))
-            if length := longest_line(series):
-                longest[name] = length
-    if not (sensors := [one for one in sensors if one.references]):
+    studied, names = _pieces(runs), [one for one in names if not _is_switch(runs, one)] or names
+
+    def study(at: slice) -> tuple[Sensor, int | None] | None:
+        (name,) = names[at]
+        if not len(series := Series.of(runs, name)):
+            return None
+        baseline = Baseline.of(series, timeline.has_dates)
+        return Sensor.of(name, baseline, Series.of(studied, name)), longest_line(series)
+
+    found = [*filter(None, map_blocks(study, len(names), 1))]
+    longest = {sensor.name: length for sensor, length in found if length}
+    if not (sensors := [sensor for sensor, _ in found if sensor.references]):
         raise InputError(
             "Readings need a column of numbers with a few dozen values in a row; give "
             "--rows-are events."
@@ -61,4 +66,4 @@ def _is_switch(runs: Runs, name: str) -> bool:
 def _pieces(runs: Runs) -> Runs:
     pieces = np.arange(len(runs)) // _PIECE
     rows = np.flatnonzero(np.isin(pieces, sample_rows(-(-len(runs) // _PIECE), _PIECES)))
-    return Runs(runs.facts[rows], runs.keys[rows], runs.rows[rows])
+    return runs.take(rows)

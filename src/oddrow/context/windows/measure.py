@@ -15,10 +15,12 @@ from oddrow.context.windows import wording
 from oddrow.context.windows.baseline import CYCLES
 from oddrow.context.windows.sensor import Sensor
 from oddrow.context.windows.series import Series
-from oddrow.kernels.arrays import Floats, Singles
+from oddrow.kernels.arrays import Floats, Ints, Singles
+from oddrow.kernels.threads import map_blocks
 from oddrow.modelfile.tags import stored
 
-_TOLD = 2  # sensors for each row
+_TOLD = 2  # sensors for each row, if they are odder than is typical
+_AT_ONCE = 2  # sensors, on as many threads
 _FIELDS = ("oddness", "sensor", "summary", "length", "value", "usual")
 _POWER = 2.0  # of the mean over sensors
 _WITHIN_SHARE = 0.012  # at least so many training rows rank above any that is only near a fault
@@ -38,26 +40,36 @@ class _Oddness(NamedTuple):
     def of(cls, sensors: list[Sensor], runs: Runs, power: float, n_told: int) -> "_Oddness":
         totals = np.zeros((2, len(runs)))
         told = np.zeros((n_told, len(_FIELDS), len(runs)), np.float32)
-        told[:, 0] = -np.inf
-        for place, sensor in enumerate(sensors):
-            series = Series.of(runs, sensor.name)
-            judged, both = sensor.judged(series), np.full(totals.shape, sensor.typical)
-            for mine, values in zip(both, (judged.within(), judged.near()), strict=True):
-                mine[series.rows] = values[series.places]
-            totals += np.exp(power * both)
-            if n_told:
-                oddness = both.mean(axis=0)[series.rows] - sensor.typical
-                weakest = told[:, 0].argmin(axis=0)[series.rows]
-                some = np.flatnonzero(oddness > told[:, 0].min(axis=0)[series.rows])
-                fields = (
-                    oddness[some],
-                    np.full(len(some), place),
-                    *judged.details(series.places[some]),
-                )
-                for field, values in enumerate(fields):
-                    told[weakest[some], field, series.rows[some]] = values
+        for together in range(0, len(sensors), _AT_ONCE):
+            some = sensors[together : together + _AT_ONCE]
+            least = told[:, 0].min(axis=0) if n_told else None
+            said = map_blocks(partial(_said, some, runs, power, least), len(some), 1)
+            for place, (powers, rows, oddness, details) in enumerate(said, together):
+                totals += powers
+                if n_told:
+                    weakest = told[:, 0, rows].argmin(axis=0)
+                    is_odder = oddness > told[weakest, 0, rows]
+                    cells = weakest[is_odder], slice(None), rows[is_odder]
+                    told[cells] = np.vstack([oddness, np.full(len(rows), place), details]).T[
+                        is_odder
+                    ]
+            del said
         within, near = np.log(totals / len(sensors)) / power
-        return cls(within, near, np.nan_to_num(told, copy=False, neginf=0))
+        return cls(within, near, np.nan_to_num(told, copy=False))
+
+
+def _said(
+    sensors: list[Sensor], runs: Runs, power: float, least: Singles | None, at: slice
+) -> tuple[Floats, Ints, Floats, Floats]:
+    """One sensor's part of the totals; the rows where it is over the `least` odd, with details."""
+    (sensor,) = sensors[at]
+    judged = sensor.judged(series := Series.of(runs, sensor.name))
+    grid, both = series.grid, np.full((2, len(runs)), sensor.typical)
+    for mine, values in zip(both, (judged.within(), judged.near()), strict=True):
+        mine[grid.rows] = values[grid.places]
+    oddness = both.mean(axis=0)[grid.rows] - sensor.typical
+    some = np.flatnonzero(False if least is None else oddness > least[grid.rows])
+    return np.exp(power * both), grid.rows[some], oddness[some], judged.details(grid.places[some])
 
 
 @stored("windows")

@@ -4,9 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from oddrow.context.windows.summaries import WIDTH
 from oddrow.kernels.arrays import Floats, Singles, require, sample_rows
-from oddrow.kernels.neighbours.index import NeighbourIndex
+from oddrow.kernels.statistics.windows import WIDTH, nearest_distances
 from oddrow.modelfile.tags import stored
 
 _MOST, _FOLDS = 256, 10
@@ -53,13 +52,9 @@ class References:
         return np.log((self.distances(windows, starts) + self.floor) / (self.usual + self.floor))
 
     def distances(self, windows: Singles, starts: Floats) -> Floats:
-        folds = (self.edges.searchsorted(starts, "right") - 1) % len(self.edges)
-        distances = np.empty(len(windows))
-        for fold in np.flatnonzero(np.bincount(folds)):
-            index, _ = NeighbourIndex.of(self.points[self.usable[fold]].astype(np.float64))
-            some = np.flatnonzero(folds == fold)
-            distances[some] = index.query(windows[some].astype(np.float64), 1).distances[:, 0]
-        return distances
+        folds = self.edges.searchsorted(starts, "right") - 1
+        folds[folds < 0] = len(self.edges) - 1
+        return nearest_distances(windows, folds, self.points, self.usable)
 
     @cached_property
     def ranges(self) -> Floats:

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from oddrow.context.runs import changes
 from oddrow.context.windows import wording
 from oddrow.context.windows.baseline import Baseline, Scaled
 from oddrow.context.windows.references import References
 from oddrow.context.windows.series import Series
 from oddrow.context.windows.summaries import MEAN, summaries
 from oddrow.kernels.arrays import Floats, Ints, Singles
+from oddrow.kernels.statistics.windows import by_reading
 from oddrow.modelfile.tags import stored
 
 _SIZES = (4, 16, 64, 256)
@@ -30,7 +33,9 @@ class Sensor:
         scaled = baseline.scaled(series)
         each = zip(_SIZES, summaries(series, scaled.values, _SIZES), strict=True)
         found = (
-            References.of(size, windows, series.times[starts], series.times[starts + size - 1])
+            References.of(
+                size, windows, series.grid.times[starts], series.grid.times[starts + size - 1]
+            )
             for size, (starts, windows) in each
         )
         return cls(name, baseline, [one for one in found if one is not None])
@@ -55,38 +60,22 @@ class _Layer(NamedTuple):
     references: References
     starts: Ints
     windows: Singles
-    middle: Ints  # the middle one of them, or -1
     within: Floats  # their least oddness, so that it ends where a fault does
     near: Floats  # their mean oddness
+    middle: NDArray[np.int32]  # the middle one of them, or -1
 
     @classmethod
     def of(
         cls, references: References, series: Series, starts: Ints, windows: Singles, finer: Floats
     ) -> "_Layer":
         """`finer` is the most that shorter windows say within each reading, and at least 0."""
-        size, typical = references.size, references.typical
-        is_cut = np.zeros(len(series) + 1, np.bool_)
-        is_cut[0] = is_cut[starts] = is_cut[starts + size] = True
-        # Readings that the same windows cover make a piece.
-        cuts, pieces = np.flatnonzero(is_cut[:-1]), is_cut[:-1].cumsum() - 1
-        first, stop = (starts.searchsorted(cuts - back, "right") for back in (size, 0))
-        oddness, counts = references.oddness(windows, series.times[starts]), stop - first
-        least = np.where(counts, _reduced(np.minimum, oddness, first, stop), typical)[pieces]
-        mean = _reduced(np.add, oddness, first, stop) / np.maximum(counts, 1)
+        oddness, typical = (
+            references.oddness(windows, series.grid.times[starts]),
+            references.typical,
+        )
         # Between two faults, or a fault and the end, every long window holds one of them.
-        held = _reduced(np.maximum, finer, starts, starts + size)
-        elsewhere = _reduced(np.minimum, held, first, stop)[pieces] - finer - _BY_CHANCE
-        within = least - np.minimum(_BLAME * elsewhere, least - typical).clip(0)
-        middle = np.where(counts, first + counts // 2, -1)[pieces]
-        near = np.where(counts, mean, typical)[pieces]
-        return cls(references, starts, windows, middle, within, near)
-
-
-def _reduced(how: np.ufunc, values: Floats, starts: Ints, stops: Ints) -> Floats:
-    """Over each `start:stop`; of no meaning where that is empty."""
-    if not len(starts):
-        return np.empty(0)
-    return how.reduceat(np.append(values, 0), np.column_stack([starts, stops]).ravel())[::2]
+        said = by_reading(oddness, starts, references.size, finer, typical, _BLAME, _BY_CHANCE)
+        return cls(references, starts, windows, *said)
 
 
 @dataclass(frozen=True)
@@ -107,12 +96,14 @@ class Judged:
             np.where(one.middle[places] < 0, -np.inf, one.within[places] + one.near[places] / 2)
             for one in self.layers
         ]
-        most, times = np.max(oddness, axis=0), self.series.times
+        most, times = np.max(oddness, axis=0), self.series.grid.times
         oddest = np.argmax(oddness >= np.minimum(most, _NEARLY * most), axis=0)
         details = np.zeros((wording.N_DETAILS, len(places)))
         for place, layer in enumerate(self.layers):
             some = np.flatnonzero((oddest == place) & (layer.middle[places] >= 0))
-            chosen, each = np.unique(layer.middle[places[some]], return_inverse=True)
+            covering = layer.middle[places[some]]
+            is_first = changes(covering)
+            chosen, each = covering[is_first].astype(np.int64), is_first.cumsum() - 1
             starts, size = layer.starts[chosen], layer.references.size
             windows, middles = layer.windows[chosen].astype(np.float64), starts + size // 2
             windows[:, MEAN] += self.scaled.removed[middles]

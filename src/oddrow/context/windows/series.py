@@ -1,7 +1,8 @@
 """One sensor's readings in order: a value for each entity and time, in stretches between holes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -15,24 +16,27 @@ _LARGEST = 1e100  # so that squares stay finite
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Grid:
+    """When the readings were taken. Sensors without gaps share one."""
+
     keys: Ints
     times: Floats
-    values: Floats  # the mean, where rows share a time
     rows: Ints  # those of the runs that have a value
     places: Ints  # of those rows here
+    _starts: dict[tuple[int, int], Ints] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, runs: Runs, name: str) -> "Series":
-        return cls.of_values(runs, np.clip(runs[number(name)], -_LARGEST, _LARGEST))
+    def of(cls, runs: Runs, rows: Ints | None = None) -> "Grid":
+        if rows is None or len(rows) == len(runs):
+            if cls not in runs.kept:
+                runs.kept[cls] = cls._of_rows(runs, np.arange(len(runs)))
+            return cast(Grid, runs.kept[cls])
+        return cls._of_rows(runs, rows)
 
     @classmethod
-    def of_values(cls, runs: Runs, values: Floats) -> "Series":
-        rows = np.flatnonzero(~np.isnan(values))
+    def _of_rows(cls, runs: Runs, rows: Ints) -> "Grid":
         is_new = changes(runs.now[rows])
-        places, firsts = is_new.cumsum() - 1, rows[is_new]
-        means = np.bincount(places, values[rows]) / np.bincount(places)
-        return cls(runs.keys[firsts], runs.times[firsts], means, rows, places)
+        return cls(runs.keys[rows[is_new]], runs.times[rows[is_new]], rows, is_new.cumsum() - 1)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -73,8 +77,29 @@ class Series:
 
     def windows(self, size: int, stride: int) -> Ints:
         """Where they start. They cover every stretch that can hold one."""
-        is_start = (self._ticks % stride == 0) | self.opens | (self.room == size)
-        return np.flatnonzero(is_start & (self.room >= size))
+        if (size, stride) not in self._starts:
+            is_start = self._ticks // stride * stride == self._ticks  # sooner than a remainder
+            is_start |= self.opens | (self.room == size)
+            self._starts[size, stride] = np.flatnonzero(is_start & (self.room >= size))
+        return self._starts[size, stride]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    grid: Grid
+    values: Floats  # the mean, where rows share a time
+
+    @classmethod
+    def of(cls, runs: Runs, name: str) -> "Series":
+        values = np.clip(runs[number(name)], -_LARGEST, _LARGEST)
+        grid = Grid.of(runs, np.flatnonzero(~np.isnan(values)))
+        values = values.take(grid.rows)
+        if len(grid) < len(values):
+            values = np.bincount(grid.places, values) / np.bincount(grid.places)
+        return cls(grid, values + 0.0)
+
+    def __len__(self) -> int:
+        return len(self.values)
 
 
 def medians(values: Floats, groups: Ints) -> Floats:

@@ -8,7 +8,7 @@ import polars as pl
 from oddrow.context.recipe import Measure, Signal, derived
 from oddrow.context.runs import Runs
 from oddrow.context.timeline import Timeline
-from oddrow.context.windows.series import Series
+from oddrow.context.windows.series import Grid
 from oddrow.kernels.arrays import Floats
 from oddrow.modelfile.tags import stored
 
@@ -24,8 +24,8 @@ class Steps(Measure):
         return [derived("step")]
 
     def derive(self, runs: Runs) -> Iterator[Floats]:
-        series = Series.of_values(runs, np.zeros(len(runs)))
-        yield series.steps[series.places]
+        grid = Grid.of(runs)
+        yield grid.steps[grid.places]
 
     def signals(self, timeline: Timeline) -> list[Signal]:
         return []

@@ -9,7 +9,6 @@ from oddrow.context.windows.series import Series
 from oddrow.kernels.arrays import Floats, Ints, Singles
 
 MEAN, SPREAD, LOWEST, HIGHEST, MEAN_STEP, LARGEST_STEP = range(6)  # and then its four quarters
-WIDTH = 10
 
 _FARTHEST = 1e12  # scales, so that squares fit single precision
 
@@ -22,7 +21,7 @@ def summaries(
     Each doubling joins two windows, so no rounding error passes from one stretch to the next.
     """
     mean = lowest = highest = scaled.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
-    step = largest = np.where(series.opens, 0, np.abs(np.diff(mean, prepend=mean[:1])))
+    step = largest = np.where(series.grid.opens, 0, np.abs(np.diff(mean, prepend=mean[:1])))
     variance, half, width = np.zeros_like(mean), mean, 1
     for size in sizes:
         while width < size:
@@ -34,7 +33,7 @@ def summaries(
             lowest = np.minimum(lowest[left], lowest[right])
             highest = np.maximum(highest[left], highest[right])
             largest, width = np.maximum(largest[left], largest[right]), 2 * width
-        starts = series.windows(size, isqrt(size))
+        starts = series.grid.windows(size, isqrt(size))
         level = mean[starts]
         parts = [level, np.sqrt(variance[starts]), lowest[starts] - level, highest[starts] - level]
         parts += [step[starts], largest[starts]]

@@ -33,7 +33,7 @@ def find_copies(X: Floats) -> tuple[Ints, Ints]:
     """The number of one row of each kind, and the kind of each row."""
     bits = np.require(X, np.float64, ["C", "W"]).view(np.uint64)
     hashes, block = np.ones(len(X), np.uint64), _BLOCK_CELLS // (X.shape[1] + 1) + 1
-    share_rows(lambda some: _hash_rows(bits[some], hashes[some]), len(X), block)
+    share_rows(lambda some: hash_rows(bits[some], hashes[some]), len(X), block)
     order = np.argsort(hashes)
     is_first = np.ones(len(X), np.bool_)
 
@@ -52,7 +52,8 @@ def _with_one_zero(bits: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash_rows(bits: Bits, hashes: Bits) -> None:
+def hash_rows(bits: Bits, hashes: Bits) -> None:
+    """Carries on from `hashes`, so that columns may come a few at a time."""
     for first in range(0, len(bits), _TOGETHER):
         for column in range(bits.shape[1]):
             for row in range(np.uint64(first), np.uint64(min(first + _TOGETHER, len(bits)))):
