@@ -1,6 +1,8 @@
 """Repeated keys, rows and amounts, and what coincidence or habit explains."""
 
+import runpy
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -93,6 +95,12 @@ def test_payments_made_twice_are_found_and_habits_are_not(seed):
 @pytest.mark.parametrize(("n_rows", "days"), [(300, 30), (2000, 30), (2000, 60), (10_000, 365)])
 def test_a_ledger_without_repeats_has_no_finding(n_rows, days):
     assert not flagged(repeats_in(ledger(n_rows, 0, days)))
+
+
+def test_one_true_duplicate_brings_no_coincidences_with_it():
+    example = runpy.run_path(Path(__file__).parents[1] / "examples" / "make_expenses.py")
+    table = example["with_a_duplicate"](*example["make_expenses"]())[0]
+    assert flagged(repeats_in(table)) == {len(table) - 1: len(table) - 13}
 
 
 def test_the_later_payment_is_the_repeat_wherever_it_stands():

@@ -4,6 +4,7 @@ The controls are a party's rows with neighbouring amounts: pairs like any other,
 are no repeats. Pairs that share an amount months apart are a second check, which sees habit too.
 """
 
+from bisect import bisect
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -111,8 +112,10 @@ def _most_expected(expected: Floats, cost: float, n_tried: int) -> float:
     """Where to stop, going from the least likely pair: as coincidences begin to outweigh."""
     ordered = np.sort(expected)
     gains = np.arange(1, len(ordered) + 1) - cost * ordered
+    # Pairs that are each beyond chance cannot vouch for doubtful ones.
+    n_sure = bisect(ordered, False, key=lambda one: not is_significant(1, _MARGIN * one, n_tried))
     for place in np.argsort(-gains)[: (gains > 0).sum()].tolist():
-        if is_significant(place + 1, _MARGIN * ordered[place], n_tried):
+        if is_significant(max(place + 1 - n_sure, 1), _MARGIN * ordered[place], n_tried):
             return float(ordered[place])
     return -1.0
 
