@@ -6,7 +6,7 @@ from support import gaussian
 from oddrow.kernels.algebra.linear import fill_gaps, project
 from oddrow.kernels.neighbours.index import NeighbourIndex
 from oddrow.kernels.neighbours.rough import RoughIndex
-from oddrow.kernels.statistics.distinct import distinct_rows
+from oddrow.kernels.statistics.distinct import distinct_rows, find_copies
 from oddrow.kernels.statistics.spread import asinh, column_quantiles
 from oddrow.kernels.trees.forest import Forest, expected_path_length, grow_isolation_forest
 
@@ -162,3 +162,12 @@ def test_gaps_get_their_conditional_mean():
     Z = np.array([[2, np.nan, np.nan]])
     fill_gaps(Z, np.isnan(Z), np.linalg.inv(covariance))
     np.testing.assert_allclose(Z, [[2, 1, 0.6]], atol=2e-3)
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 2, 50, 5000])
+def test_copies_are_those_that_numpy_finds(n_rows):
+    X = np.random.default_rng(n_rows).integers(-2, 3, (n_rows, 4)) * [1.0, -1.0, 0.5, 0.0]
+    first, kinds = find_copies(X)
+    expected = np.sort(np.unique(X + 0.0, axis=0, return_index=True)[1])
+    assert first.tolist() == expected.tolist()
+    assert np.array_equal(X[first][kinds], X)

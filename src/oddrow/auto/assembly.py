@@ -19,7 +19,7 @@ from oddrow.auto.reranking import Reranking
 from oddrow.auto.settings import SETTINGS
 from oddrow.core.copies import copy_groups
 from oddrow.core.folds import can_fold, out_of_fold, split_rows
-from oddrow.core.scoring import map_rows
+from oddrow.core.scoring import in_blocks, map_rows
 from oddrow.core.threshold import CutRule
 from oddrow.features.encoding import SURPRISE_UNIT
 from oddrow.features.matrix import Features
@@ -89,15 +89,19 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
     return FittedEnsemble(replace(ensemble, surprise_knots=knots), measures, trust, learnt)
 
 
-def reranked(base: FittedEnsemble, rows: Features) -> FittedEnsemble:
-    """With the default cut settled, and the learnt weights at work below it."""
-    if not base.reranking_weights.any():
-        return base
+def reranked(base: FittedEnsemble, rows: Features) -> tuple[Ensemble, Floats]:
+    """With the default cut settled, and the learnt weights at work below it; and the scores."""
     scores = base.ensemble.blend(base.measures, rows.surprise)
+    if not base.reranking_weights.any():
+        return base.ensemble, scores
     rule = CutRule("logs", 1, *cut_bounds(base.ensemble, rows, scores))
     cut = rule.outlying_cut(np.sort(scores))
     reranking = Reranking.fit(base.reranking_weights, scores, cut)
-    return base._replace(ensemble=replace(base.ensemble, reranking=reranking))
+
+    def rerank(some: slice) -> Floats:
+        return reranking.apply(scores[some], base.ensemble.scaler.asinh(base.measures[some]))
+
+    return replace(base.ensemble, reranking=reranking), in_blocks(rerank, *base.measures.shape)
 
 
 def _grouped(parts: list[Part]) -> list[MemberGroup]:

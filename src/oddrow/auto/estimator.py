@@ -68,8 +68,7 @@ class Auto(Detector):
         base = fit_ensemble(rows, labels, rng)
         if (labels == 1).any():
             return fit_supervised(rows, labels, base, rng)
-        base = reranked(base, rows)
-        return base.ensemble, base.ensemble.blend(base.measures, rows.surprise)
+        return reranked(base, rows)
 
     def _weigh(
         self, recipe: Recipe, own: Floats, values: Floats, known: Supervision

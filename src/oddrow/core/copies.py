@@ -32,10 +32,8 @@ def in_content_order(cells: Cells, labels: Floats, thinned: bool) -> tuple[Ints,
 
 def copy_groups(X: Floats) -> Ints:
     """For each row, the first of those that must be left out together with it."""
-    kinds, rows = find_copies(X)[1], np.arange(len(X))
-    first = np.full(len(X), len(X))
-    np.minimum.at(first, kinds, rows)
-    return np.where(np.bincount(kinds)[kinds] < _mass(len(X)), first[kinds], rows)
+    first, kinds = find_copies(X)
+    return np.where(np.bincount(kinds)[kinds] < _mass(len(X)), first[kinds], np.arange(len(X)))
 
 
 def _mass(n_rows: int) -> float:

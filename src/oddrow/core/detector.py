@@ -148,6 +148,8 @@ class Detector(Classifier):
             by_row = self._by_row(known, **given)
             learn_its_rules = partial(self._learn_rules, table, plan, cells, known.labels)
             learnt_rules = alongside(learn_its_rules) if self.learns_rules else None
+            is_raw = encode and not isinstance(table, np.ndarray)
+            profile = alongside(partial(Profile.of, table, plan)) if is_raw else Profile
             preprocessor, scorer, scores, rule = self._train(
                 plan, cells, known.labels, encode, by_row
             )
@@ -173,8 +175,7 @@ class Detector(Classifier):
                 evidence, breaking = Evidence.of(rules, threshold), findings.rows
                 scores = evidence.lifted(evidence.lifted(scores, strengths), findings.by_row())
                 threshold = replace(threshold, scores=scores)
-        profile = Profile.of(table, plan) if encode else Profile()
-        self._state = Fitted(preprocessor, scorer, threshold, evidence, context, profile)
+        self._state = Fitted(preprocessor, scorer, threshold, evidence, context, profile())
         threshold.note_shortfalls(self._wanted())
         return Seen(cells, breaking)
 

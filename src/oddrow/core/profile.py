@@ -76,8 +76,6 @@ class Profile:
 
     @classmethod
     def of(cls, table: Table, plan: Plan) -> "Profile":
-        if isinstance(table, np.ndarray):
-            return cls()
         counts = group_sizes(_row_hashes(table, plan))
         texts = [TextProfile.of(*column) for column in filled_texts(table, plan).items()]
         return cls(len(table), int(counts[counts > 1].sum()), int(np.gcd.reduce(counts)), texts)

@@ -63,9 +63,8 @@ class RoughIndex(Index):
     @classmethod
     def of(cls, X: Floats) -> "RoughIndex":
         """The points keep the order of the rows, so that no change of units moves the groups."""
-        _, first, counts = np.unique(find_copies(X)[1], return_index=True, return_counts=True)
-        order = np.argsort(first)
-        return cls(X[first[order]], counts[order])
+        first, kinds = find_copies(X)
+        return cls(X[first], np.bincount(kinds))
 
     @property
     def step(self) -> float:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.jit import inlined_kernel, kernel
+from oddrow.kernels.simd.lanes import prefetch
 from oddrow.kernels.threads import share_rows
 
 Bits = NDArray[np.uint64]
 
 _BLOCK_CELLS = 1 << 17
+_AHEAD = 16
 _TOGETHER = 8  # rows hashed side by side, as each step waits for the one before
 
 
@@ -23,27 +25,27 @@ class Distinct(NamedTuple):
 
 def distinct_rows(X: Floats) -> Distinct:
     """Collapse copies. The rows come in an order that does not depend on the input's."""
-    first, inverse = find_copies(X)
-    rows = X.take(first, axis=0)
+    first, kinds, hashes = _kinds(X)
+    order, places = np.argsort(hashes.take(first)), np.empty_like(first)
+    places[order] = np.arange(len(order))
+    rows, inverse = X.take(first.take(order), axis=0), places.take(kinds)
     rows += 0.0  # -0.0 becomes 0.0
     return Distinct(rows, np.bincount(inverse), inverse)
 
 
 def find_copies(X: Floats) -> tuple[Ints, Ints]:
-    """The number of one row of each kind, and the kind of each row."""
+    """The first row of each kind, in rising order, and the kind of each row."""
+    return _kinds(X)[:2]
+
+
+def _kinds(X: Floats) -> tuple[Ints, Ints, Bits]:
     bits = np.require(X, np.float64, ["C", "W"]).view(np.uint64)
     hashes, block = np.ones(len(X), np.uint64), _BLOCK_CELLS // (X.shape[1] + 1) + 1
     share_rows(lambda some: hash_rows(bits[some], hashes[some]), len(X), block)
-    order = np.argsort(hashes)
-    is_first = np.ones(len(X), np.bool_)
-
-    def compare(some: slice) -> None:
-        _unmark_copies(bits, hashes, order, max(some.start, 1), some.stop, is_first)
-
-    share_rows(compare, len(X), block)
-    inverse = np.empty(len(X), np.int64)
-    inverse[order] = np.cumsum(is_first) - 1
-    return order[is_first], inverse
+    require(len(X) < 2**32, "rows")
+    slots = np.zeros(1 << (3 * len(X) // 2).bit_length(), np.uint32)
+    first, kinds = np.empty(len(X), np.int64), np.empty(len(X), np.int64)
+    return first[: _number_kinds(bits, hashes, slots, first, kinds)], kinds, hashes
 
 
 @inlined_kernel
@@ -63,15 +65,25 @@ def hash_rows(bits: Bits, hashes: Bits) -> None:
 
 
 @kernel
-def _unmark_copies(
-    bits: Bits, hashes: Bits, order: Ints, start: int, stop: int, is_first: Bools
-) -> None:
-    for place in range(start, stop):
-        row, previous = order[place], order[place - 1]
-        if hashes[row] == hashes[previous]:
-            differs = False
-            for column in range(bits.shape[1]):
-                differs |= _with_one_zero(bits[row, column]) != _with_one_zero(
-                    bits[previous, column]
-                )
-            is_first[place] = differs
+def _number_kinds(
+    bits: Bits, hashes: Bits, slots: NDArray[np.uint32], first: Ints, kinds: Ints
+) -> int:
+    """Open addressing. A slot holds a row's number plus one."""
+    mask, n_kinds = np.uint64(len(slots) - 1), 0
+    for row in range(len(bits)):
+        prefetch(slots, np.int64(hashes[min(row + _AHEAD, len(bits) - 1)] & mask))
+        slot, kind = hashes[row] & mask, -1
+        while kind < 0 and slots[slot]:
+            other = np.uint64(slots[slot] - 1)
+            if hashes[other] == hashes[row]:
+                differs = False
+                for column in range(bits.shape[1]):
+                    one, two = bits[row, column], bits[other, column]
+                    differs |= _with_one_zero(one) != _with_one_zero(two)
+                kind = -1 if differs else kinds[other]
+            slot = (slot + np.uint64(1)) & mask
+        if kind < 0:
+            slots[slot], first[n_kinds], kind = row + 1, row, n_kinds
+            n_kinds += 1
+        kinds[row] = kind
+    return n_kinds
