@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from support import quietly
 
 from oddrow.columns.infer import infer_plan
+from oddrow.columns.plan import Plan
 from oddrow.modelfile import codec
 from oddrow.rules.checker import Checker
 from oddrow.rules.findings import FLAG
@@ -390,3 +391,24 @@ def test_an_outage_of_several_columns_is_no_finding_but_a_lone_gap_is():
     X = np.random.default_rng(0).normal(size=(2000, 6))
     X[100:160, :5] = X[7, 5] = np.nan
     assert Learnt(pl.DataFrame(X)).findings()["row"].to_list() == [7]
+
+
+def test_a_few_values_beside_many_zeros_are_not_gross():
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 100)) * (rng.random((200, 100)) < 0.015)
+    X[:, 0] = rng.random(200) < 0.1
+    X[7, 0] = 9999
+    table = pl.DataFrame(X)
+    plan = Plan.of_numbers(table)
+    found = learn_rules(table, plan, plan.read(table), np.full(200, np.nan)).findings.to_frame()
+    assert found.filter(kind="gross")["row"].to_list() == [7]
+
+
+def test_an_extract_of_a_running_id_may_gain_a_digit_but_no_stray_one():
+    ids = np.sort(np.random.default_rng(0).choice(np.arange(680_000, 990_000), 2000, replace=False))
+    table = pl.DataFrame({"payment_id": ids, "amount": ids % 97})
+    plan = infer_plan(table)
+    rules = learn_rules(table, plan, plan.read(table), np.full(2000, np.nan)).rules
+    new = pl.DataFrame({"payment_id": [999_001, 1_000_312, 9_980_411, 99_804], "amount": 5})
+    found = Checker(rules, plan).check(new, plan.read(new)).to_frame()
+    assert found["row"].to_list() == [2, 3]

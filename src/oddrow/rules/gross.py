@@ -103,6 +103,9 @@ def _limit(levels: Floats, n_above: Ints, n_rows: int, highest_normal: float) ->
         limits = bulks.last * ratios
     # A few values beside a point mass say nothing of how far the others may go.
     fewest = max(2, min(len(levels) - 3, (len(levels) + 1) // 2))
+    counts = -np.diff(n_above[:FEWEST_VALUES], prepend=n_rows)
+    beside = counts.cumsum() - np.maximum.accumulate(counts)
+    fewest = max(fewest, int(beside.searchsorted(min(FEWEST_VALUES, n_rows // 10))) + 1)
     fewest = max(fewest, int(levels.searchsorted(highest_normal)) + 1)
     limits[: max(fewest - 1 - len(levels) + len(limits), 0)] = np.inf
     limits[~(bulks.middle > 0)] = np.inf

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from oddrow.columns.cells import plain_numbers
 from oddrow.kernels.arrays import Bools
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
@@ -50,26 +52,28 @@ class Mark(Rule):
 
 def _has_another(batch: Batch, name: str, usual: str) -> Bools:
     """To write the currency or to leave any sign out is only a matter of style."""
-    if (text := batch.frame.get_column(name)).dtype != pl.String:
-        return np.zeros(len(batch), np.bool_)
-    differs = text.str.extract(_MARK) != usual if usual else text.str.contains("%", literal=True)
-    return np.asarray(differs.fill_null(False).to_numpy() & ~batch.unreadable(name))
+    broken = np.zeros(len(batch), np.bool_)
+    if _may_have_signs(batch, name):
+        text = batch.text(name)
+        differs = (
+            text.str.extract(_MARK) != usual if usual else text.str.contains("%", literal=True)
+        )
+        broken = differs.fill_null(False).to_numpy() & ~batch.unreadable(name)
+    return broken
+
+
+def _may_have_signs(batch: Batch, name: str) -> bool:
+    text = batch.frame.get_column(name)
+    return text.dtype == pl.String and plain_numbers(batch.frame, name).count() < text.count()
 
 
 def learn(batch: Batch, sample: Batch) -> Iterator[Mark]:
-    schema = batch.frame.schema
-    if not (names := [name for name in batch.layout.numbers if schema[name] == pl.String]):
-        return
     sample = sample.take(np.arange(min(len(sample), _SAMPLE)))
-    some = sample.frame[:, names]
-    marks = pl.concat(some.get_columns()).str.extract(_MARK).fill_null("").to_numpy()
-    cells = pl.concat(batch.frame[:, names].get_columns(), rechunk=False)
-    has_percentages = cells.str.contains("%", literal=True).any()
-    for name, its_marks in zip(names, marks.reshape(len(names), -1), strict=True):
-        uses = Counter(its_marks[~sample.blank(name)])
+    for name in filter(partial(_may_have_signs, batch), batch.layout.numbers):
+        uses = Counter(
+            sample.text(name).filter(~sample.blank(name)).str.extract(_MARK).fill_null("")
+        )
         usual = max(sorted(uses), key=uses.__getitem__, default="")
-        if not (usual or has_percentages):
-            continue
         breaches = int(np.count_nonzero(_has_another(batch, name, usual)))
         support = int(np.count_nonzero(~batch.blank(name))) - breaches
         # A later export may well write the % that this one leaves out.

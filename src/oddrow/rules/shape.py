@@ -22,7 +22,8 @@ _SAMPLE, _LONGEST = 300, 80
 _FEWEST_VALUES, _SEVERAL = 12, 8
 _LONGEST_CODE, _ANY_LENGTH = 5, "\u2026"
 _ESTABLISHED = 0.15  # share of the rows from which a second format is no breach
-_SPARSEST_COUNTER = 20  # numbers in its span for each one used
+_SPARSEST_COUNTER, _SPARSEST_EXTRACT = 20, 5000  # numbers in its span for each one used
+_SPANS_AHEAD = 10
 
 # Letters and digits apart, or, for hashes, together.
 _RUNS = {"A": f"[{LETTERS}]+", "D": "[0-9]+"}, {"X": f"[{LETTERS}0-9]+"}
@@ -144,6 +145,8 @@ def _part(kind: str, seen: list[str], n_values: int) -> tuple[str, str]:
         return f"{pattern}+", symbol + _ANY_LENGTH
     word, count = Counter(seen).most_common(1)[0]
     is_constant = kind == "A" and count >= LEAST_KEPT * len(seen)
+    if kind == "D" and _nears_another_digit(seen, length, n_values):
+        return f"1?{pattern}{{{length}}}", symbol * length
     return f"{pattern}{{{length}}}", word if is_constant else symbol * length
 
 
@@ -157,6 +160,17 @@ def _may_grow(seen: list[str], length: int, n_values: int) -> bool:
     has_shorter = 3 * sum(len(digits) < length for digits in seen) > first["1"] > 0
     span = int(max(usual)) - int(min(usual))
     return has_shorter or n_values / 2 < span < _SPARSEST_COUNTER * n_values
+
+
+def _nears_another_digit(seen: list[str], length: int, n_values: int) -> bool:
+    """Whether these may be some of a counter's numbers, whose next could start with a new 1.
+
+    As none starts with 1 yet, a digit too many does not pass for that.
+    """
+    numbers = [int(digits) for digits in seen if len(digits) == length]
+    low, span = min(numbers), max(numbers) - min(numbers)
+    is_near = 2 * 10 ** (length - 1) <= low and low + _SPANS_AHEAD * span >= 10**length
+    return is_near and n_values / 2 < span < _SPARSEST_EXTRACT * n_values
 
 
 def _outlines(text: pl.Series) -> list[str]:
