@@ -12,7 +12,7 @@ import polars as pl
 import oddrow
 from oddrow.kernels.neighbours.index import NeighbourIndex
 from oddrow.kernels.threads import one_blas_thread
-from timing.commands import expense_claims
+from timing.commands import expense_claims, shipments
 from timing.measure import cost_of_call, print_head, print_row, verdict
 from timing.tables import make_task, scaled_rows
 
@@ -77,24 +77,34 @@ def report_search_rate(folder, scale):
 
 def report_growth(folder, scale):
     columns = "Work", "Rows", "Cost", "Time grew", "Memory grew", "Target", "Met"
-    print_head("Ten times the rows, of 10 columns", *columns)
+    print_head("Ten times the rows; scans go from CSV to Parquet", *columns)
     sizes = [scaled_rows(10_000, scale) * factor for factor in (1, 10, 100)]
     X = make_task("clusters", sizes[-1], 10).train
     with TemporaryDirectory() as scratch:
 
-        def scan_of(rows):
-            pl.DataFrame(rows).write_csv(table := Path(scratch, "rows.csv"), float_precision=5)
-            return lambda: oddrow.scan(table, out=Path(scratch, "scored.parquet"))
+        def scan_of(table_of, n_rows, **options):
+            table_of(n_rows).write_csv(table := Path(scratch, "rows.csv"), float_precision=5)
+            return lambda: oddrow.scan(table, out=Path(scratch, "scored.parquet"), **options)
 
-        def fit_of(rows):
-            return lambda: oddrow.Auto().fit(rows)
+        def numbers(n_rows):
+            return pl.DataFrame(X[:n_rows])
 
-        for title, call_of in (("Auto", fit_of), ("scan, CSV to Parquet", scan_of)):
-            call_of(X[: sizes[0]])()
+        def readings(n_rows):
+            minutes = np.datetime64("2026-01-01", "ms") + 60_000 * np.arange(n_rows)
+            return numbers(n_rows)[:, :5].with_columns(at=minutes)
+
+        for title, call_of in {
+            "Auto, 10 numbers": lambda n_rows: lambda: oddrow.Auto().fit(X[:n_rows]),
+            "scan, 10 numbers": partial(scan_of, numbers),
+            "scan, 10 mixed columns with rules": partial(scan_of, shipments),
+            "The same with history": partial(scan_of, shipments, time="sent_at", entity="customer"),
+            "scan, readings of 5 sensors": partial(scan_of, readings, time="at"),
+        }.items():
+            call_of(sizes[0])()
             before = None
             for n_rows in sizes:
                 # Every size runs alike: a repeat in warm memory would favour the small ones.
-                call, judged = call_of(X[:n_rows]), [""] * 4
+                call, judged = call_of(n_rows), [""] * 4
                 costs = [cost_of_call(call, most_runs=1)._replace(result=None) for _ in range(3)]
                 cost = min(costs)
                 if before:
