@@ -5,7 +5,7 @@ export NEWEST_PYTHON ?= python$(NEWEST_VERSION)
 BIN := .venv/bin
 
 # The tests of what goes in and comes out, which is where versions of Python and NumPy differ.
-EDGES := model read layout spelling column piece writ output command cache
+EDGES := model read layout spelling column piece writ output command cache database_files
 EDGE_TESTS := $(sort $(foreach word,$(EDGES),$(wildcard tests/test_*$(word)*.py)))
 
 .PHONY: example test lint test-newest test-floors test-slow
@@ -14,8 +14,9 @@ example: .venv/installed
 	@$(BIN)/python examples/make_expenses.py example-output/expenses.csv
 	$(BIN)/oddrow scan example-output/expenses.csv --out example-output/scored.csv --save example-output/expenses.oddrow
 
+# Some skip, and say so, unless they find chromium, PostgreSQL or SeaweedFS, which .ci/run installs.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -rfEs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -33,7 +34,8 @@ test-floors: .venv-floors/installed
 		-W "ignore:Estimator"
 
 # All that is too slow for CI. Bounds are checked, so that a kernel's stray read is an error.
-# Some skip unless they find LibreOffice (libreoffice-calc), or Firefox with geckodriver and selenium.
+# Some skip unless they find LibreOffice (libreoffice-calc), Firefox with geckodriver and selenium,
+# or MariaDB (mariadb-server).
 test-slow: test-floors .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile -m slow
 

@@ -139,7 +139,7 @@ def seaweedfs():
     ports = free_ports(len(flags))
     command = [program("weed", "SeaweedFS"), "server", "-dir=.", f"-ip={HOST}", f"-ip.bind={HOST}"]
     command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=30"]
-    command += ["-master.raftHashicorp", "-master.electionTimeout=1s", "-volume.minFreeSpace=0"]
+    command += ["-master.peers=none", "-volume.minFreeSpace=0"]
     command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", f"-s3.ip.bind={HOST}"]
     command += ["-s3.localSocket=s3.socket", "-filer.localSocket=filer.socket"]
     command += [f"{flag}={port}" for flag, port in zip(flags, ports, strict=True)]

@@ -83,6 +83,10 @@ def test_a_database_is_never_made_or_replaced(shop, refusal):
     assert "Cannot write to" in refusal("scan", shop, "--save", "sqlite:///other.db")
 
 
+def test_outputs_are_checked_before_the_query_runs(shop, refusal):
+    assert "Cannot write" in refusal("scan", shop, "--query", "nonsense", "--out", "out.doc")
+
+
 def test_several_tables_are_named(shop, refusal):
     with connect(shop) as database:
         database.execute("CREATE VIEW other AS SELECT 1")

@@ -66,6 +66,7 @@ class Outputs(NamedTuple):
                 "With --scheduler each task writes its own part; name a folder, as in "
                 "--out scored/."
             )
+        self._check_places((*paths_in(data), *others))  # before a long query or download
         dataset = Dataset.open(data, reading, False if scheduler or self.folder else None)
         self.check(dataset, others)
         return dataset
@@ -75,16 +76,26 @@ class Outputs(NamedTuple):
             raise InputError(NO_EVENTS)
 
     def check(self, dataset: Dataset, other_inputs: tuple[Location, ...] = ()) -> None:
-        files = list(
-            filter(
-                None,
-                (self.table, self.model, self.report, self.findings, self.targets, self.events),
-            )
-        )
+        self._check_places((*dataset.files, *other_inputs))
+        if self.table is not None and self.ending == ".xlsx":
+            n_rows, n_columns = dataset.least_shape
+            sheets.check_size(n_rows, n_columns, self.table)
+        if self.folder is not None:
+            check_folder(self.folder, dataset)
+            if any(_is_in(self.folder, path) for path in self._files):
+                raise InputError(f"{self.folder} is for parts alone; put other outputs elsewhere.")
+
+    @property
+    def _files(self) -> list[Location]:
+        files = self.table, self.model, self.report, self.findings, self.targets, self.events
+        return list(filter(None, files))
+
+    def _check_places(self, inputs: tuple[Location, ...]) -> None:
+        files = self._files
         if STDOUT in (self.model, self.report):
             raise InputError("Only a table goes to standard output; name a file in place of -.")
         for path in files:
-            check_destination(path, (*dataset.files, *other_inputs))
+            check_destination(path, inputs)
             if holds_verdicts(path):
                 raise InputError(
                     f"Cannot write {path}: it holds verdicts; choose another name, and pass that "
@@ -95,9 +106,8 @@ class Outputs(NamedTuple):
                 "--out, --findings, --events, --targets, --save and --report each need a file of "
                 "their own."
             )
-        if self.table is not None and self.ending == ".xlsx":
-            n_rows, n_columns = dataset.least_shape
-            sheets.check_size(n_rows, n_columns, self.table)
+        if self.table is not None:
+            formats.format_of(self.table)
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write {self.report}: end the report's name in .html.")
         for name, lines in (("findings", self.findings), ("events", self.events)):
@@ -111,10 +121,6 @@ class Outputs(NamedTuple):
                 f"Cannot write {self.targets}: end the name of the targets in .csv, .tsv, .xlsx, "
                 ".parquet, .jsonl or .geojson."
             )
-        if self.folder is not None:
-            check_folder(self.folder, dataset)
-            if any(_is_in(self.folder, path) for path in files):
-                raise InputError(f"{self.folder} is for parts alone; put other outputs elsewhere.")
 
 
 def _is_in(folder: Location, file: Location) -> bool:
