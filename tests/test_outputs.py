@@ -225,3 +225,11 @@ def test_integers_past_64_bits_make_parquet_that_others_can_read(out):
     scan("in.jsonl", out)
     assert pq.read_table(out)["key"].to_pylist() == keys
     assert pq.read_table(out)["keys"].to_pylist() == [[key] for key in keys]
+
+
+def test_a_formula_is_guarded_whatever_space_or_sign_starts_it():
+    starts = [chr(code) for code in range(0x3100)]
+    cells = pl.Series([f"{start}=A1" for start in starts])
+    spaces = {start for start in starts if start.isspace()} - set("\x1c\x1d\x1e\x1f")
+    changed = {cell[0] for cell in cells.filter(guarded(cells) != cells)}
+    assert changed == spaces | set("'=+-@")

@@ -15,7 +15,11 @@ _HARMLESS = (
 def guarded(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
-    risky = column.str.contains(f"^{_FORMULA}").arg_true()
+    # Comparing text is many times quicker than matching it, so first rule out by how it starts.
+    risky = ((column < ".") | (column >= "=") & (column < "A") | (column >= "\x80")).arg_true()
+    if risky.is_empty():
+        return column
+    risky = risky.filter(column.gather(risky).str.contains(f"^{_FORMULA}"))
     risky = risky.filter(~column.gather(risky).str.contains(_HARMLESS))
     return column.clone().scatter(risky, "'" + column.gather(risky)) if len(risky) else column
 
