@@ -412,3 +412,24 @@ def test_an_extract_of_a_running_id_may_gain_a_digit_but_no_stray_one():
     new = pl.DataFrame({"payment_id": [999_001, 1_000_312, 9_980_411, 99_804], "amount": 5})
     found = Checker(rules, plan).check(new, plan.read(new)).to_frame()
     assert found["row"].to_list() == [2, 3]
+
+
+@pytest.mark.parametrize(("sides", "n_findings"), [([-1], 0), ([-1, 1], 400)])
+def test_prices_below_a_list_price_are_no_slips(sides, n_findings):
+    rng = np.random.default_rng(0)
+    product = rng.integers(100, size=5000)
+    price = 500.0 + 7 * product
+    price[:400] += rng.choice(sides, 400) * rng.integers(100, 20_000, 400) / 100
+    table = pl.DataFrame({"product": [f"P{one}" for one in product], "price": price})
+    plan = infer_plan(table)
+    found = learn_rules(table, plan, plan.read(table), np.full(5000, np.nan)).findings.to_frame()
+    assert found.filter(kind="dependency").height == pytest.approx(n_findings, abs=10)
+
+
+def test_a_few_common_sizes_make_no_scale():
+    rng = np.random.default_rng(0)
+    sizes = np.append(rng.choice([0, 512, 1024], 4000), rng.lognormal(5.5, 1, 1000).round())
+    table = pl.DataFrame({"bytes": sizes})
+    plan = infer_plan(table)
+    found = learn_rules(table, plan, plan.read(table), np.full(5000, np.nan)).findings.to_frame()
+    assert found.is_empty()

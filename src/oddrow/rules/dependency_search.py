@@ -141,6 +141,12 @@ class _Contingency(NamedTuple):
         gathering = np.sqrt(np.clip((chi_squares - 1)[self.sizes > 1].sum() / tested, 0, 1))
         return float(max(accord, belonging, gathering))
 
+    def lean(self) -> float:
+        """A fourth sign, for numbers: they lie to one side, as prices do below a list price."""
+        sides = np.sign(self.value - self.value[self.top][self.group])
+        n_rows = max(self.dissenters.sum(), 1)
+        return float(max(abs(sides @ self.rows) - _LEAST_Z * np.sqrt(n_rows), 0) / n_rows)
+
 
 def _dependency(
     batch: Batch, key: str, name: str, of_records: bool, misspelt: list[int]
@@ -155,7 +161,7 @@ def _dependency(
     allowed = _MOST_ERROR_OF_RECORDS if of_records else min(_MOST_ERROR, (1 - shares.max()) / 2)
     if support < FEWEST_ROWS or max(error, 1 - support / tested) > allowed:
         return None
-    mixing = pairs.mixing(misspelt)
+    mixing = max(pairs.mixing(misspelt), pairs.lean() if name in batch.layout.numbers else 0)
     if not of_records and odds_of_dissent(error, mixing) < _LEAST_ODDS:
         return None
     kept = _largest(np.flatnonzero(leading > 1), sizes)

@@ -15,6 +15,7 @@ from oddrow.rules.tally import Tally
 
 _WEIGHT = 3.0
 _USUAL_SHARE, _FEWEST_USES, _LEAST_USUAL = 0.02, 10, 0.7
+_MOST_PER_USUAL = 20  # values within the span
 _MOST_ODDS = 0.9 * FLAG_ODDS  # in new rows a counter may have moved on: a finding, but no flag
 
 
@@ -86,5 +87,7 @@ def _span(ordered: Floats) -> tuple[float, float, float] | None:
     below = np.ptp(ordered.searchsorted([low - step, low]))
     above = np.ptp(ordered.searchsorted([high, high + step], "right"))
     stops_short = CLIFF * below <= counts[0] and CLIFF * above <= counts[-1]
-    is_scale = len(usual) > 2 and not (usual % 1).any()
+    # A few common sizes among hundreds of others are no scale.
+    n_within = np.ptp(np.flatnonzero(is_usual)) + 1
+    is_scale = len(usual) > 2 and not (usual % 1).any() and n_within <= _MOST_PER_USUAL * len(usual)
     return (low, high, high - low) if stops_short and is_scale else None
