@@ -7,6 +7,7 @@ import pytest
 from oddrow.columns import cells, cldr
 from oddrow.columns.spellings import Spellings
 from oddrow.io.read import blocks
+from oddrow.io.read.separators import sniffed_separator
 from oddrow.io.write.numbers import read_exactly
 
 
@@ -52,3 +53,10 @@ def test_bytes_are_counted_across_pieces(monkeypatch, signs):
     data = bytes(np.random.default_rng(0).choice([*b"\r\na"], 100).tolist())
     for end in range(101):
         assert blocks.count_bytes(data, signs, end) == data.count(signs, 0, end)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|"])
+def test_other_separators_inside_cells_do_not_mislead(separator):
+    rows = [["name", "note", "amount"], *[["a", '"x; y, z|w"', "12"], ["b", "plain", "7"]] * 5]
+    start = "".join(separator.join(row) + "\n" for row in rows)
+    assert sniffed_separator(start.encode()) == separator

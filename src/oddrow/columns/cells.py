@@ -19,6 +19,7 @@ GAP_WORDS = [GAP, "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"]
 # In a category column these may be real answers; among numbers and dates they cannot.
 BLANK_WORDS = [*GAP_WORDS, "none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", "."]
 
+_FEW_KEYS = 2000
 _GAPS = frozenset(GAP_WORDS)
 _OF_WORDS = "L", "M", "Nd", "Nl", "Pc"  # Unicode's categories of the characters in words
 _TICKS_A_DAY, _MOST_DAYS = {"d": 1, "ms": 864 * 10**5, "us": 864 * 10**8}, 90_000_000
@@ -63,7 +64,7 @@ def folded(text: pl.Series) -> pl.Series:
     """The same for many cells."""
     cell = pl.first().fill_null(GAP)
     cell = cell if is_ascii(text) else cell.str.normalize("NFKC")
-    return text.to_frame().select_seq(cell.str.strip_chars().str.to_lowercase()).to_series()
+    return _applied(cell.str.strip_chars().str.to_lowercase(), text)
 
 
 def is_blank(column: pl.Series) -> pl.Series:
@@ -83,12 +84,12 @@ def category_key(cell: str) -> str:
 
 def category_keys(text: pl.Series) -> pl.Series:
     """Most cells need only be folded."""
-    if len(text) <= FEW**2:
+    if len(text) <= _FEW_KEYS:
         return pl.Series(text.name, [category_key(c or GAP) for c in text.to_list()], pl.String)
     keys, key = folded(text), pl.first()
     has_more = key.str.starts_with("0") | key.str.ends_with(".") | key.is_in(GAP_WORDS)
     has_more |= key.str.ends_with("0") & key.str.contains(".0", literal=True)
-    if len(rest := keys.to_frame().select_seq(has_more.arg_true()).to_series()):
+    if len(rest := _applied(has_more.arg_true(), keys)):
         keys.scatter(rest, [*map(category_key, text.gather(rest).fill_null(GAP).to_list())])
     return keys
 
@@ -164,22 +165,33 @@ def _spelt_out(text: pl.Series, decimal_comma: bool) -> pl.Series:
 
 def parse_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Numbers as people write them, or null: 1,234.5, $12, 7 %, (300)."""
-    bare = _undecorated(text)
-    group, point = (r"\.", ",") if decimal_comma else (",", r"\.")
-    whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
-    fits = bare.str.contains(rf"^[+-]?(?:{whole})(?:{point}[0-9]*)?(?:e[+-]?[0-9]+)?$")
-    plain = bare.str.replace_all(group, "").str.replace(point, ".")
-    return plain.cast(pl.Float64, strict=False).set(~fits, None)
+    return _with_mark(_undecorated(text), decimal_comma)
 
 
 def read_numbers(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Parse with the given decimal mark, and with the other one where only that can be meant."""
-    usual = parse_numbers(text, decimal_comma)
-    return usual.fill_null(parse_numbers(text, not decimal_comma)) if usual.has_nulls() else usual
+    usual = _with_mark(bare := _undecorated(text), decimal_comma)
+    return usual.fill_null(_with_mark(bare, not decimal_comma)) if usual.has_nulls() else usual
+
+
+def _with_mark(bare: pl.Series, decimal_comma: bool) -> pl.Series:
+    group, point = (r"\.", ",") if decimal_comma else (",", r"\.")
+    whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
+    fits = bare.str.contains(rf"^[+-]?(?:{whole})(?:{point}[0-9]*)?(?:e[+-]?[0-9]+)?$")
+    if not fits.any():
+        return bare.clear().cast(pl.Float64).clear(len(bare))
+    plain = bare.str.replace_all(group, "").str.replace(point, ".")
+    return plain.cast(pl.Float64, strict=False).set(~fits, None)
 
 
 def _undecorated(text: pl.Series) -> pl.Series:
     # A space between digits marks thousands only before a group of three.
-    cells = folded(text).str.replace(r"[0-9]\s+(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9]|$)", "x")
-    bare = cells.str.replace_all(_DECORATION, "").str.replace("\u2212", "-")
-    return bare.str.replace(r"([0-9])\.$", "$1").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
+    cell = pl.first().str.replace(r"[0-9]\s+(?:[0-9]{1,2}|[0-9]{4,})(?:[^0-9]|$)", "x")
+    cell = cell.str.replace_all(_DECORATION, "").str.replace("\u2212", "-")
+    cell = cell.str.replace(r"([0-9])\.$", "$1").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
+    return _applied(cell, folded(text))
+
+
+def _applied(steps: pl.Expr, text: pl.Series) -> pl.Series:
+    """In one call, as each has a fixed cost that outweighs the work on a small table."""
+    return text.to_frame().select_seq(steps).to_series()

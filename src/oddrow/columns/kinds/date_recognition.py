@@ -18,7 +18,8 @@ from oddrow.kernels.arrays import Floats
 
 # Two short numbers apart, one beside a word that may be a month, or a day's digits run together.
 _LIKE_ONE = re.compile(
-    r"(?<!\d)\d{1,4}\D{1,20}\d{1,4}(?:\D|$)|^\W*\d{5,}|^\D{3,20}\W\d\d?\D{0,3}$|^\d\d?\D{3,15}$"
+    r"(?s)^(?![0-9a-fA-F-]{32})"  # but no hash or UUID
+    r"(?:.*?(?<!\d)\d{1,4}\D{1,20}\d{1,4}(?:\D|$)|\W*\d{5,}|\D{3,20}\W\d\d?\D{0,3}$|\d\d?\D{3,15}$)"
 )
 _EXCEL_2000, _EXCEL_2040 = 36_526, 51_136
 

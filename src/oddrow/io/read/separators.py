@@ -18,11 +18,22 @@ def sniffed_separator(start: bytes) -> str:
     present = [separator for separator in ",;\t|" if separator in without_decimals]
     if len(present) == 1 and all(present[0].encode() in line for line in lines):
         return present[0]  # nothing to choose, and the sniffer is slow to import
+    if len(present) > 1 and (only := _only_even(sample)) in present:
+        return str(only)
     import clevercsv
 
     dialect = clevercsv.Sniffer().sniff(sample, list(",;\t|")) if sample else None
     separator = (dialect and dialect.delimiter) or ","
     return separator if separator in present else _aligning_spaces(lines) or separator
+
+
+def _only_even(sample: str) -> str | None:
+    """The separator that every line has equally often outside quotes, if no other is in all."""
+    lines = re.sub(r'"[^"]*"', "", sample).split("\n")[:-1]
+    counts = {separator: {line.count(separator) for line in lines} for separator in ",;\t|"}
+    in_all = [separator for separator, found in counts.items() if found and 0 not in found]
+    is_even = len(lines) > 2 and len(in_all) == 1 and len(counts[in_all[0]]) == 1
+    return in_all[0] if is_even else None
 
 
 def _aligning_spaces(lines: list[bytes]) -> str | None:
