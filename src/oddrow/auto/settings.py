@@ -18,6 +18,18 @@ class PerAnomaly(NamedTuple):
         return min(max(self.each * n_anomalies, self.least), self.most)
 
 
+class AgainstNormals(NamedTuple):
+    """Each fold's trees, where the other rows are known to be normal. Tuned on OddBench too."""
+
+    others: PerAnomaly = PerAnomaly(3, 200, 1500)
+    boosted_trees: int = 70
+    rate: float = 0.22
+    damping: float = 2.0
+    more_cuts: int = 10
+    extra_trees: int = 25  # on the plain columns, and as many on all features
+    extra_depth: int = 10
+
+
 class Learnt(NamedTuple):
     """The weights of the measures that were learnt across data sets, by benchmarks/blend.py."""
 
@@ -70,16 +82,18 @@ class Settings(NamedTuple):
     most_copies: int = 5  # tuned: of one neighbour that count
 
     # With known anomalies. All are tuned, but for the largest sizes, which are limits.
+    folds: int = 6  # which two or three threads share evenly; the trees below are for each
+    against_normals: AgainstNormals = AgainstNormals()
     most_anomalies: int = 10_000
     most_others: int = 30_000
     extra_others: PerAnomaly = PerAnomaly(6, 25, 4000)  # few, so hidden anomalies seldom mislead
     extra_anomalies: int = 1500
-    extra_trees: tuple[tuple[int, int], ...] = ((6, 800), (8, 400), (11, 200))  # by largest depth
+    extra_trees: tuple[tuple[int, int], ...] = ((6, 120), (8, 50), (10, 25))  # by depth, for a half
     smoothing: float = 0.03  # of the extra trees' odds
     boosted_others: PerAnomaly = PerAnomaly(20, 100, 6000)
-    boosted_trees: int = 300
+    boosted_trees: int = 100
     boosted_depth: int = 6
-    boosted_rate: float = 0.06
+    boosted_rate: float = 0.18
     boosted_damping: float = 3.0
     subsample: float = 0.7
     few_anomalies: int = 8  # below this, every boosted tree sees them all
@@ -91,7 +105,7 @@ class Settings(NamedTuple):
     nearest_anomalies: int = 2000
     nearest_labels: int = 8
     votes_with_few: tuple[float, ...] = (5, 1.5, 0.5, 2.5, 1.5)  # and last, the ensemble's
-    votes_with_many: tuple[float, ...] = (3, 4, 1.5, 1.5, 0)
+    votes_with_many: tuple[float, ...] = (5.5, 3, 1.2, 1, 0)
     anomalies_for_half: int = 30
     fewest_to_weigh: int = 25
     blend_penalty: float = 10.0

@@ -1,29 +1,19 @@
 """Four ways to tell known anomalies from other rows. Each grows bolder with more of them."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from oddrow.auto.settings import SETTINGS
+from oddrow.auto.supervised.trees import TrainingSet, grow_forests, joined
 from oddrow.kernels.algebra.linear import project
-from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.arrays import Bools, Floats
 from oddrow.kernels.neighbours.index import NeighbourIndex
-from oddrow.kernels.trees.class_trees import Growth, grow_class_trees
 from oddrow.kernels.trees.forest import Forest
 from oddrow.modelfile.tags import stored
 
 NAMES = ("extra trees", "boosted trees", "logistic regression", "nearest labels")
 _NEWTON_STEPS = 7
-
-
-class TrainingSet(NamedTuple):
-    """What one fit learns from. Row numbers come in random order, and others may repeat."""
-
-    features: Floats
-    n_plain: int  # leading features that describe the row itself
-    n_unwhitened: int
-    others: Ints
-    anomalies: Ints
 
 
 @stored("nearest-labels")
@@ -74,43 +64,32 @@ class Classifiers:
     smoothing: float = SETTINGS.smoothing
 
     @classmethod
-    def fit(cls, training: TrainingSet, effort: float, seed: int) -> "Classifiers":
-        """`effort` scales the number of trees."""
-        count, by_column = len(training.anomalies), np.ascontiguousarray(training.features.T)
-        n_cuts, classes = int(np.sqrt(training.n_plain)) + 3, (training.others, training.anomalies)
-        n_others, share = SETTINGS.extra_others.given(count), SETTINGS.subsample
-        depth = min(SETTINGS.extra_trees[-1][0], n_others.bit_length() + 1)
-        n_trees = next(n_trees for deepest, n_trees in SETTINGS.extra_trees if depth <= deepest)
-        growth = Growth(int(effort * n_trees), depth, n_cuts, SETTINGS.extra_anomalies, n_others)
-        extra_trees, gains = grow_class_trees(by_column, *classes, growth, seed)
-        few = count < SETTINGS.few_anomalies
-        growth = Growth(
-            n_trees=int(SETTINGS.boosted_trees * effort),
-            depth=int(np.clip(count.bit_length() - 2, 1, SETTINGS.boosted_depth)),
-            n_cuts=n_cuts if few else n_cuts + 3,
-            n_anomalies=count if few else min(int(share * count), SETTINGS.anomalies_at_once),
-            n_others=min(SETTINGS.boosted_others.given(count), int(share * len(classes[0])) + 1),
-            rate=SETTINGS.boosted_rate / effort,
-            damping=SETTINGS.boosted_damping,
-        )
-        boosted_trees, _ = grow_class_trees(
-            by_column[: training.n_unwhitened], *classes, growth, seed
-        )
+    def fit(cls, training: TrainingSet, seed: int) -> tuple["Classifiers", Floats]:
+        """Also returns how much each feature helped the extra trees."""
+        extra_trees, boosted_trees, gains = grow_forests(training, seed)
+        nearest_labels = NearestLabels.fit(training, gains)
         return cls(
-            extra_trees,
-            boosted_trees,
-            _fit_logistic(training, gains),
-            NearestLabels.fit(training, gains),
+            extra_trees, boosted_trees, _fit_logistic(training, gains), nearest_labels
+        ), gains
+
+    @classmethod
+    def pooled(cls, fits: Sequence["Classifiers"], nearest_labels: NearestLabels) -> "Classifiers":
+        """The mean of the folds' fits, which costs nothing and beats one more fit on all rows."""
+        return cls(
+            joined([fit.extra_trees for fit in fits]),
+            joined([fit.boosted_trees for fit in fits]),
+            np.mean([fit.coefficients for fit in fits], axis=0),
+            nearest_labels,
         )
 
     def votes(self, features: Floats) -> Floats:
         """Roughly log odds, in the order of NAMES."""
         share = self.extra_trees.mean_leaf_value(features)
-        unwhitened = np.ascontiguousarray(features[:, : self.boosted_trees.n_columns])
+        unwhitened = np.ascontiguousarray(features[:, : len(self.coefficients) - 1])
         return np.column_stack(
             [
                 np.log((share + self.smoothing) / (1 + self.smoothing - share)),
-                self.boosted_trees.mean_leaf_value(unwhitened),
+                self.boosted_trees.mean_leaf_value(features[:, : self.boosted_trees.n_columns]),
                 project(unwhitened, self.coefficients[:-1, None])[:, 0] + self.coefficients[-1],
                 self.nearest_labels.log_ratio(features),
             ]

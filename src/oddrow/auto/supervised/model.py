@@ -8,16 +8,20 @@ from oddrow.auto.assembly import FittedEnsemble
 from oddrow.auto.ensemble import Ensemble, measure
 from oddrow.auto.settings import SETTINGS
 from oddrow.auto.supervised.blend import Blend
-from oddrow.auto.supervised.classifiers import NAMES, Classifiers, TrainingSet
+from oddrow.auto.supervised.classifiers import NAMES, Classifiers, NearestLabels
 from oddrow.auto.supervised.features import ClassifierFeatures
+from oddrow.auto.supervised.trees import TrainingSet
 from oddrow.core.copies import copy_groups
 from oddrow.core.cuts import outlying_cut, top_cut
-from oddrow.core.folds import FOLDS, shared_by_copies, split_rows
+from oddrow.core.folds import shared_by_copies, split_rows
 from oddrow.features.matrix import Features
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
 from oddrow.modelfile.tags import stored
+
+_FOLDS = range(1, SETTINGS.folds + 1)  # fold 0 is empty
+_SURELY_NORMAL = 0.99
 
 
 @stored("supervised")
@@ -48,21 +52,25 @@ def fit_supervised(
     taught, places = np.unique(np.concatenate([others, anomalies]), return_inverse=True)
     others, anomalies = places[: len(others)], places[len(others) :]
     measures = base.ensemble.as_features(base.measures, rows.surprise)
+    seed = int(rng.integers(2**62))
     fitter = _CrossFitter(
-        rows.take(taught), measures[taught], labels[taught], int(rng.integers(2**62))
+        rows.take(taught), measures[taught], labels[taught], others, anomalies, seed
     )
 
     progress("Learning from the labels")
-    fits = map_blocks(lambda fold: fitter.fit(fold.start, others, anomalies), FOLDS + 1, 1)
-    features, classifiers, _ = fits[0]
-    held_out = np.column_stack([sum(votes for _, _, votes in fits), measures[taught, -1]])
+    fits, gains, votes = zip(
+        *map_blocks(lambda at: fitter.fit(at.stop), len(_FOLDS), 1), strict=True
+    )
+    features, training = fitter.training(0)
+    classifiers = Classifiers.pooled(fits, NearestLabels.fit(training, sum(gains)))
+    held_out = np.column_stack([sum(votes), measures[taught, -1]])
     if len(anomalies) == 1:  # no fit can both learn from it and hold it out
         held_out[anomalies, :-1] = held_out[others, :-1].mean(axis=0)
     usual = Blend.usual(held_out, len(anomalies))
     blend = usual.learnt(held_out, others, anomalies)
     model = Supervised(base.ensemble, features, classifiers, blend)
     scores = np.empty(len(labels))
-    for fold in range(1, FOLDS + 1):  # the weights, too, are learnt without the row
+    for fold in _FOLDS:  # the weights, too, are learnt without the row
         held = fitter.fold_of == fold
         weights = usual.learnt(
             held_out, fitter.without(fold, others), fitter.without(fold, anomalies)
@@ -108,38 +116,54 @@ def _other_rows(labels: Floats, trust_in_normals: float, rng: np.random.Generato
 
 
 class _CrossFitter:
-    """Fits the classifiers once on all taught rows, and once without each fold."""
+    """Fits the classifiers without each fold."""
 
-    def __init__(self, rows: Features, measures: Floats, labels: Floats, seed: int) -> None:
+    def __init__(
+        self,
+        rows: Features,
+        measures: Floats,
+        labels: Floats,
+        others: Ints,
+        anomalies: Ints,
+        seed: int,
+    ) -> None:
         self.rows, self.seed, self.features = rows, seed, ClassifierFeatures.fit(rows)
+        self.classes, self.are_normal = (
+            (others, anomalies),
+            (labels[others] == 0).mean() > _SURELY_NORMAL,
+        )
         self.matrix = self.features.read(rows, measures)
         self.n_unwhitened = self.matrix.shape[1] - self.features.whitening.shape[1]
         self.n_plain = self.n_unwhitened - measures.shape[1]
         self.fold_of = np.empty(len(labels), np.int64)
-        for fold, (_, held) in enumerate(split_rows(labels, copy_groups(rows.X), seed=seed), 1):
+        for fold, (_, held) in enumerate(
+            split_rows(labels, copy_groups(rows.X), len(_FOLDS), seed), 1
+        ):
             self.fold_of[held] = fold
 
-    def fit(
-        self, fold: int, others: Ints, anomalies: Ints
-    ) -> tuple[ClassifierFeatures, Classifiers, Floats]:
-        """Also returns the votes on the fold's rows, and zeros for the rest. Fold 0 is empty."""
-        others, anomalies = (self.without(fold, rows) for rows in (others, anomalies))
+    def fit(self, fold: int) -> tuple[Classifiers, Floats, Floats]:
+        """Also returns the features' gains, and the votes on the fold's rows with zeros for the rest."""
+        training = self.training(fold)[1]
+        classifiers, gains = Classifiers.fit(training, self.seed + 3 * fold)
+        votes, held = np.zeros((len(self.matrix), len(NAMES))), self.fold_of == fold
+        if held.any():
+            votes[held] = classifiers.votes(training.features[held])
+        return classifiers, gains, votes
+
+    def training(self, fold: int) -> tuple[ClassifierFeatures, TrainingSet]:
+        others, anomalies = (self.without(fold, rows) for rows in self.classes)
         features, matrix = self.features.target_encoding(self.rows, others, anomalies), self.matrix
         if features.encodings:  # a row's own label must not reach its category's encoding
             matrix, first = matrix.copy(), self.rows.X.shape[1]
-            for inner in range(1, FOLDS + 1):
+            for inner in _FOLDS:
                 part = np.flatnonzero(self.fold_of == inner)
                 rest = (rows[self.fold_of[rows] != inner] for rows in (others, anomalies))
                 encodings = features.target_encoding(self.rows, *rest).target_encoded(
                     self.rows.take(part)
                 )
                 matrix[part, first : first + len(features.encodings)] = encodings
-        training = TrainingSet(matrix, self.n_plain, self.n_unwhitened, others, anomalies)
-        classifiers = Classifiers.fit(training, 0.5 if fold else 1.0, self.seed + fold)
-        votes, held = np.zeros((len(matrix), len(NAMES))), self.fold_of == fold
-        if held.any():
-            votes[held] = classifiers.votes(matrix[held])
-        return features, classifiers, votes
+        widths, count = (self.n_plain, self.n_unwhitened), len(self.classes[1])
+        return features, TrainingSet(matrix, *widths, others, anomalies, count, self.are_normal)
 
     def without(self, fold: int, rows: Ints) -> Ints:
         kept = rows[self.fold_of[rows] != fold]
