@@ -18,13 +18,14 @@ from protocol import make_task
 
 import oddrow
 from oddrow.auto.ensemble import measure
+from oddrow.auto.members.edges import Edges
 from oddrow.auto.members.mahalanobis import Mahalanobis
 from oddrow.auto.members.marginals import Marginals
 from oddrow.auto.reranking import Reranking
 from oddrow.auto.settings import Learnt
 from oddrow.core.roc import roc_counts
 
-PLACES = {Marginals: [0, 1, 2, 3], Mahalanobis: [4]}  # of their measures in Learnt
+PLACES = {Marginals: [0, 1, 2, 3], Mahalanobis: [4], Edges: [5, 6]}  # of their measures in Learnt
 FOLDS = 5
 STEPS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0)
 PENALTY = 0.0005  # on squared weights: a gain on one set or two is not worth a large one

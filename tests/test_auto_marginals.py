@@ -67,7 +67,7 @@ def test_a_value_that_no_normal_row_had_ranks_high_at_the_promised_rate(make):
 def test_the_blend_learns_to_weigh_only_what_tells(capsys):
     truth, cases = np.arange(200) < 40, []
     for seed in range(FOLDS):
-        terms = gaussian(200, 6, seed) * [1, 1, 3, 3, 3, 3]
+        terms = gaussian(200, 8, seed) * [1, 1, 3, 3, 3, 3, 3, 3]
         terms[truth, :2] += 1.5
         cases.append(Case(terms, truth, None))
     report(cases, np.array(["sets"] * FOLDS))

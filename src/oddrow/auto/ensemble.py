@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oddrow.auto.members.edges import Edges
 from oddrow.auto.members.mahalanobis import Mahalanobis
 from oddrow.auto.members.marginals import Marginals
 from oddrow.auto.members.neighbourhood import KNNDistance, KNNDistanceRatio, Residual
@@ -45,6 +46,7 @@ Member = (
     | IsolationDepth
     | Mahalanobis
     | Marginals
+    | Edges
     | PeerDistance
 )
 

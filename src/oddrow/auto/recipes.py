@@ -6,6 +6,7 @@ import numpy as np
 
 from oddrow.auto.ensemble import IsolationDepth, Member, MemberGroup, own_measures, scale_of
 from oddrow.auto.members import mahalanobis, relations
+from oddrow.auto.members.edges import Edges
 from oddrow.auto.members.mahalanobis import Mahalanobis
 from oddrow.auto.members.marginals import Marginals
 from oddrow.auto.members.neighbourhood import KNNDistance, KNNDistanceRatio, Residual
@@ -108,7 +109,11 @@ def _marginals(rows: Features, scaling: MemberScaler, Z: Floats, reranks: bool) 
     member = Marginals.fit(Features(Z, rows.gaps), zeros)
     learnt = SETTINGS.learnt if reranks else SETTINGS.learnt_on_normals
     weights = learnt.rare_values, learnt.zero, learnt.floor, learnt.lowest
-    return [Part(scaling, member, None, weights, reranks, SETTINGS.nats_unit)]
+    edges = Edges.fit(Features(Z, rows.gaps), rows.n_numbers)
+    return [
+        Part(scaling, member, None, weights, reranks, SETTINGS.nats_unit),
+        Part(scaling, edges, None, (learnt.short_tails, learnt.overshoot), reranks, unit=1.0),
+    ]
 
 
 def _by_values(X: Floats) -> Ints:

@@ -38,6 +38,8 @@ class Learnt(NamedTuple):
     floor: float
     lowest: float
     mahalanobis: float
+    short_tails: float
+    overshoot: float
 
 
 class Settings(NamedTuple):
@@ -61,7 +63,7 @@ class Settings(NamedTuple):
         ("broken relation", 1.0),
         ("breaks a normal relation", 1.6),
     )
-    learnt: Learnt = Learnt(2.0, 0.75, 0.35, 0.0, 0.35)  # without labels
+    learnt: Learnt = Learnt(2.0, 1.0, 0.1, 0.0, 0.35, 1.0, 0.0)  # without labels
     nats_unit: float = 2.0  # tuned: the scale of measures in nats, which is the same in any table
     peer_cells: int = 200_000  # limit
     lead_of_peers: float = 1.0  # tuned on sales and planted tables: added to the other offsets
@@ -77,7 +79,7 @@ class Settings(NamedTuple):
         (0.15, 0.1, 0.15),
         (0.15, 0.3, 0.15),
     )  # tuned
-    learnt_on_normals: Learnt = Learnt(0.75, 0.5, 0.0, 0.2, 0.0)
+    learnt_on_normals: Learnt = Learnt(0.75, 0.5, 0.0, 0.0, 0.0, 0.75, 0.75)
     residual_ridge: float = 0.02  # tuned
     most_copies: int = 5  # tuned: of one neighbour that count
 
@@ -104,8 +106,9 @@ class Settings(NamedTuple):
     nearest_others: PerAnomaly = PerAnomaly(40, 200, 4000)
     nearest_anomalies: int = 2000
     nearest_labels: int = 8
-    votes_with_few: tuple[float, ...] = (5, 1.5, 0.5, 2.5, 1.5)  # and last, the ensemble's
+    votes_with_few: tuple[float, ...] = (6, 2.5, 1, 2, 2.2)  # and last, the ensemble's
     votes_with_many: tuple[float, ...] = (5.5, 3, 1.2, 1, 0)
+    lead_of_votes: tuple[float, float] = (1.75, 4.5)  # over the ensemble alone, with few and many
     anomalies_for_half: int = 30
     fewest_to_weigh: int = 25
     blend_penalty: float = 10.0

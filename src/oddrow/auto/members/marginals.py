@@ -38,7 +38,7 @@ class Marginals:
     @classmethod
     def fit(cls, rows: Features, zeros: Floats) -> "Marginals":
         """From rows on the asinh scale, and where each number's 0 lies on it."""
-        columns = _by_column(rows, len(zeros))
+        columns = by_column(rows, len(zeros))
         ordered = np.sort(columns, axis=1)
         known = np.maximum((~np.isnan(ordered)).sum(axis=1), 1)
         is_new = np.diff(ordered, axis=1, prepend=-np.inf, append=np.inf) != 0
@@ -69,7 +69,7 @@ class Marginals:
         return [found[0], found[1], found[2], found[3]]
 
 
-def _by_column(rows: Features, n_numbers: int) -> Floats:
+def by_column(rows: Features, n_numbers: int) -> Floats:
     """With NaN for the values that were filled in. NumPy is slow along short rows."""
     columns = np.array(rows.X[:, :n_numbers].T, order="C")
     if rows.gaps is not None:

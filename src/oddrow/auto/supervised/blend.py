@@ -30,7 +30,9 @@ class Blend:
             SETTINGS.votes_with_many
         )
         weights[-1] *= 1 + 3 / n_anomalies**2  # one or two anomalies say little about the rest
-        return cls._of(held_out, weights, offset=2 + 2.5 * progress)
+        return cls._of(
+            held_out, weights, float(np.interp(progress, (0, 1), SETTINGS.lead_of_votes))
+        )
 
     def learnt(self, held_out: Floats, others: Ints, anomalies: Ints) -> "Blend":
         """With enough anomalies, move towards the weights that best predict their labels."""

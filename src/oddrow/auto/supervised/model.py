@@ -62,7 +62,7 @@ def fit_supervised(
         *map_blocks(lambda at: fitter.fit(at.stop), len(_FOLDS), 1), strict=True
     )
     features, training = fitter.training(0)
-    classifiers = Classifiers.pooled(fits, NearestLabels.fit(training, sum(gains)))
+    classifiers = Classifiers.pooled(fits, NearestLabels.fit(training, np.sum(gains, axis=0)))
     held_out = np.column_stack([sum(votes), measures[taught, -1]])
     if len(anomalies) == 1:  # no fit can both learn from it and hold it out
         held_out[anomalies, :-1] = held_out[others, :-1].mean(axis=0)
@@ -142,7 +142,7 @@ class _CrossFitter:
             self.fold_of[held] = fold
 
     def fit(self, fold: int) -> tuple[Classifiers, Floats, Floats]:
-        """Also returns the features' gains, and the votes on the fold's rows with zeros for the rest."""
+        """Also returns the features' gains, and the votes on the fold's rows, with 0 elsewhere."""
         training = self.training(fold)[1]
         classifiers, gains = Classifiers.fit(training, self.seed + 3 * fold)
         votes, held = np.zeros((len(self.matrix), len(NAMES))), self.fold_of == fold

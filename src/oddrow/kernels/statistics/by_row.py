@@ -29,6 +29,19 @@ def marginal_rarities(
     return out
 
 
+def edge_measures(X: Floats, steps: Floats, knots: Floats, ends: Floats) -> Floats:
+    """Two measures, by row, of the first columns of X. NaN counts for nothing.
+
+    The first adds a column's |step| for each of its knots that the value passes, times the step's
+    sign. The second is the largest d / (d + reach), for a value that is d beyond its column's ends.
+    ends: rows of each column's lowest and highest value, then of their reaches.
+    """
+    require(len(steps) == len(knots) <= X.shape[1] and ends.shape == (4, len(steps)), "edges")
+    out = np.empty((2, len(X)))
+    _edge_measures(for_kernel(X), steps, knots, ends, out)
+    return out
+
+
 @kernel
 def _soft_maxima(X: Floats, sharpness: float, out: Floats) -> None:
     for row in range(len(X)):
@@ -59,3 +72,20 @@ def _marginal_rarities(
             zero, floor = a if a > zero else zero, b if b > floor else floor
             lowest = c if c > lowest else lowest
         out[0, row], out[1, row], out[2, row], out[3, row] = total / width, zero, floor, lowest
+
+
+@kernel
+def _edge_measures(X: Floats, steps: Floats, knots: Floats, ends: Floats, out: Floats) -> None:
+    for row in range(len(X)):
+        total = most = 0.0
+        for at in range(len(steps)):
+            value, passed = X[row, at], 0
+            turned = -value if steps[at] < 0 else value
+            for knot in range(knots.shape[1]):
+                passed += turned > knots[at, knot]
+            total += passed * abs(steps[at])
+            if value < ends[0, at]:
+                most = max(most, 1 - ends[2, at] / (ends[2, at] + ends[0, at] - value))
+            elif value > ends[1, at]:
+                most = max(most, 1 - ends[3, at] / (ends[3, at] + value - ends[1, at]))
+        out[0, row], out[1, row] = total, most
