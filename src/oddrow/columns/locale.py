@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 
-import numpy as np
 import polars as pl
 
 from oddrow.columns import cells, dates
@@ -16,6 +15,7 @@ DAY_AND_MONTH = r"^(\s*)([0-9]{1,2})([./-])([0-9]{1,2})([./-](?:[0-9]{2}){1,2}(?
 SAMPLE = 2000
 
 _ENOUGH_TO_BE_SURE = 10
+_MARKS = (",", r"\."), (r"\.", ",")  # the decimal mark, and the other
 _BY_SIZE = r"[1-9][0-9]{0,2}\.[0-9]{3}", "[1-9][0-9]{2}", "[1-9][0-9]{3,}"  # 1.234, 987, 1234
 _ONE_ORDER = [dates.DAY_FIRST], [dates.MONTH_FIRST]
 _HUNDREDS = r"^\s*-?\d{3}\s*$"
@@ -125,36 +125,50 @@ def _text_of(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _decimal_commas(text: pl.DataFrame) -> tuple[dict[str, bool], bool]:
-    """For each column whose own cells fit only one decimal mark, in one pass.
+    """For each column whose own cells fit only one decimal mark.
 
     And whether some column has so many like 987 among those like 1.234 that the point must group.
     """
     if text.is_empty():
         return {}, False
-    stack = pl.concat(text.get_columns())
-    n_marked = stack.str.contains("[.,]").fill_null(False).to_numpy().reshape(text.width, -1).sum(1)
-    if not len(places := np.flatnonzero(n_marked)):
+    marked = _counts(text, "[.,]")
+    if not (names := [name for name, count in marked.items() if count]):
         return {}, False
-    stack = pl.concat([text.to_series(place) for place in places.tolist()])
-    if not cells.is_ascii(stack):  # patterns with all of Unicode's letters are slow to compile
-        stack = stack.str.replace_all(r"[\pL--a-zA-Z]", "a").str.replace_all(r"[\w--[:word:]]", "_")
+    text = text[:, names]
+    if not cells.is_ascii(pl.concat(text.get_columns())):
+        text = pl.DataFrame(map(_with_plain_letters, text))
+    commas, points = (_counts(text, _whole(_only_with(*marks))) for marks in _MARKS)
+    found = {
+        name: commas[name] > points[name]
+        for name in names
+        if commas[name] != points[name] and 50 * max(commas[name], points[name]) >= marked[name]
+    }
+    if not (rest := [name for name in names if name not in found and not points[name]]):
+        return found, False
+    grouped, hundreds, thousands = (_counts(text[:, rest], _whole(size)) for size in _BY_SIZE)
+    # A few like 987 may be grams among kilograms, and then some are like 1234.
+    likely = (name for name in rest if grouped[name] >= _ENOUGH_TO_BE_SURE and not thousands[name])
+    return found, any(hundreds[name] > max(3, grouped[name] / 10) for name in likely)
 
-    def count(number: str) -> list[int]:
-        sign = "[^[:word:].,]"
-        before = rf"{sign}*(?:[a-zA-Z]{{1,3}}{sign}+|[a-zA-Z]{{2,3}}\.\s*)?"
-        fits = stack.str.contains(rf"^{before}(?:{number}){sign}*(?:[a-zA-Z][a-zA-Z/]{{0,7}}\.?)?$")
-        return list(fits.fill_null(False).to_numpy().reshape(len(places), -1).sum(1).tolist())
 
-    numbers = _only_with(",", r"\."), _only_with(r"\.", ","), *_BY_SIZE
-    counts = zip(places, n_marked[places], *map(count, numbers), strict=True)
-    found, is_grouped, names = {}, False, text.columns
-    for place, marked, commas, points, grouped, hundreds, thousands in counts:
-        if commas != points and 50 * max(commas, points) >= marked:
-            found[names[place]] = commas > points
-        # A few like 987 may be grams among kilograms, and then some are like 1234.
-        elif grouped >= _ENOUGH_TO_BE_SURE and not points and not thousands:
-            is_grouped |= hundreds > max(3, grouped / 10)
-    return found, is_grouped
+def _with_plain_letters(text: pl.Series) -> pl.Series:
+    """Patterns with all of Unicode's letters are slow to compile."""
+    if cells.is_ascii(text):
+        return text
+    return text.str.replace_all(r"[\pL--a-zA-Z]", "a").str.replace_all(r"[\w--[:word:]]", "_")
+
+
+def _counts(text: pl.DataFrame, pattern: str) -> dict[str, int]:
+    stack = pl.concat(text.get_columns())
+    fits = stack.str.contains(pattern).fill_null(False).to_numpy().reshape(text.width, -1)
+    return dict(zip(text.columns, fits.sum(axis=1).tolist(), strict=True))
+
+
+def _whole(number: str) -> str:
+    """A cell that is such a number, perhaps with a currency or a unit."""
+    sign = "[^[:word:].,]"
+    before = rf"{sign}*(?:[a-zA-Z]{{1,3}}{sign}+|[a-zA-Z]{{2,3}}\.\s*)?"
+    return rf"^{before}(?:{number}){sign}*(?:[a-zA-Z][a-zA-Z/]{{0,7}}\.?)?$"
 
 
 def _only_with(mark: str, other: str) -> str:

@@ -189,7 +189,7 @@ def _floats_hold(plain: pl.Series, numbers: pl.Series) -> bool:
         return True
     plain = plain.filter(is_long)
     plain = plain.filter(numbers.filter(is_long).cast(pl.String) != plain)
-    for cell in plain.filter(~plain.str.contains(_FROM_A_FLOAT)).unique():
+    for cell in plain.filter(~plain.str.contains(_FROM_A_FLOAT)).unique().to_list():
         number = float(cell)
         printed = f"{number:.{len(cell.partition('.')[2])}f}"
         if printed != cell and Decimal(cell) not in (Decimal(printed), Decimal(repr(number))):
