@@ -26,13 +26,11 @@ class Fitted(NamedTuple):
     threshold: Threshold
     evidence: Evidence
     context: Context
-    profile: Profile = Profile()
+    profile: Profile
 
     @classmethod
     def read(cls, read: Reader, scorer_type: Any) -> "Fitted":
         kinds = cls.__annotations__ | {"scorer": scorer_type}
-        if "profile" not in read.manifest:  # before format 4
-            del kinds["profile"]
         with np.errstate(all="ignore"):
             fitted = cls(**{name: read(name, kind) for name, kind in kinds.items()})
             require(len(fitted.threshold.ordered_normal), "training scores")

@@ -7,7 +7,7 @@ from typing import Any
 Node = dict[str, Any]
 Fetch = Callable[[str], Any]  # reads one of the file's arrays
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # Formats 1 and 2 named classes. The tag of one that is not listed is its name in kebab case.
 _TAGS = {
@@ -112,5 +112,9 @@ def _each_instance(value: Any, change: Callable[[Node], Node]) -> Any:
     return value
 
 
-# Format 2 only added classes, and fields whose defaults are what format 1 did.
-_STEPS: dict[int, Callable[[Node, Fetch], Node]] = {1: lambda same, _: same, 2: _format_2_to_3}
+# Formats 2 and 4 otherwise only added classes, and fields whose defaults are what was done before.
+_STEPS: dict[int, Callable[[Node, Fetch], Node]] = {
+    1: lambda same, _: same,
+    2: _format_2_to_3,
+    3: lambda manifest, _: manifest | {"profile": {"type": "profile"}},
+}
