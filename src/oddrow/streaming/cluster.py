@@ -73,8 +73,8 @@ def connected(address: str) -> Iterator[Cluster]:
         import distributed  # noqa: F401 (which sets its logger's level)
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask: install oddrow with its extra, oddrow[dask], here and on "
-            "each worker."
+            "--scheduler needs Dask; in oddrow's folder, here and on each worker, run "
+            'pip install ".[dask]".'
         ) from error
     with silenced("distributed"), _connected(address) as cluster:
         yield cluster
