@@ -1,6 +1,7 @@
 """What has no peer: one row's latency, the search's use of the processor, and growth with rows."""
 
 import timeit
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,7 +18,7 @@ from timing.measure import cost_of_call, print_head, print_row, verdict
 from timing.tables import make_task, scaled_rows
 
 _LEAST_SHARE = 0.4
-_MOST_GROWTH = 12
+_MOST_GROWTH, _WARMING_ROWS = 12, 1000
 
 
 def report_latency(folder, scale):
@@ -75,38 +76,51 @@ def report_search_rate(folder, scale):
         )
 
 
+def _numbers(n_rows):
+    return pl.DataFrame(make_task("clusters", n_rows, 10).train)
+
+
+def _readings(n_rows):
+    minutes = np.datetime64("2026-01-01", "ms") + 60_000 * np.arange(n_rows)
+    return _numbers(n_rows)[:, :5].with_columns(at=minutes)
+
+
+# Each with its table, and the options of its scan.
+_GROWING = {
+    "Auto, 10 numbers": (_numbers, None),
+    "scan, 10 numbers": (_numbers, {}),
+    "scan, 10 mixed columns with rules": (shipments, {}),
+    "The same with history": (shipments, {"time": "sent_at", "entity": "customer"}),
+    "scan, readings of 5 sensors": (_readings, {"time": "at"}),
+}
+
+
+def _cost_of_rows(path, options):
+    """In a process of its own, since Polars keeps memory that it has freed and would reuse it."""
+    if options is None:
+        X = np.load(path.with_suffix(".npy"))
+        warm, call = partial(oddrow.Auto().fit, X[:_WARMING_ROWS]), partial(oddrow.Auto().fit, X)
+    else:
+        scan = partial(oddrow.scan, out=path.with_suffix(".parquet"), **options)
+        warm, call = partial(scan, path.with_stem("warm")), partial(scan, path)
+    warm()
+    costs = [cost_of_call(call, most_runs=1)._replace(result=None) for _ in range(3)]
+    return min(costs)._replace(megabytes=costs[0].megabytes)
+
+
 def report_growth(folder, scale):
     columns = "Work", "Rows", "Cost", "Time grew", "Memory grew", "Target", "Met"
     print_head("Ten times the rows; scans go from CSV to Parquet", *columns)
     sizes = [scaled_rows(10_000, scale) * factor for factor in (1, 10, 100)]
-    X = make_task("clusters", sizes[-1], 10).train
-    with TemporaryDirectory() as scratch:
-
-        def scan_of(table_of, n_rows, **options):
-            table_of(n_rows).write_csv(table := Path(scratch, "rows.csv"), float_precision=5)
-            return lambda: oddrow.scan(table, out=Path(scratch, "scored.parquet"), **options)
-
-        def numbers(n_rows):
-            return pl.DataFrame(X[:n_rows])
-
-        def readings(n_rows):
-            minutes = np.datetime64("2026-01-01", "ms") + 60_000 * np.arange(n_rows)
-            return numbers(n_rows)[:, :5].with_columns(at=minutes)
-
-        for title, call_of in {
-            "Auto, 10 numbers": lambda n_rows: lambda: oddrow.Auto().fit(X[:n_rows]),
-            "scan, 10 numbers": partial(scan_of, numbers),
-            "scan, 10 mixed columns with rules": partial(scan_of, shipments),
-            "The same with history": partial(scan_of, shipments, time="sent_at", entity="customer"),
-            "scan, readings of 5 sensors": partial(scan_of, readings, time="at"),
-        }.items():
-            call_of(sizes[0])()
-            before = None
+    with TemporaryDirectory() as scratch, ProcessPoolExecutor(1, max_tasks_per_child=1) as apart:
+        for title, (table_of, options) in _GROWING.items():
+            before, path = None, Path(scratch, "rows.csv")
             for n_rows in sizes:
-                # Every size runs alike: a repeat in warm memory would favour the small ones.
-                call, judged = call_of(n_rows), [""] * 4
-                costs = [cost_of_call(call, most_runs=1)._replace(result=None) for _ in range(3)]
-                cost = min(costs)
+                (table := table_of(n_rows)).write_csv(path, float_precision=5)
+                table.head(_WARMING_ROWS).write_csv(path.with_stem("warm"), float_precision=5)
+                if options is None:
+                    np.save(path.with_suffix(".npy"), table.to_numpy(order="c"))
+                cost, judged = apart.submit(_cost_of_rows, path, options).result(), [""] * 4
                 if before:
                     grew = cost.seconds / before.seconds, cost.megabytes / max(before.megabytes, 1)
                     judged = [f"{factor:.1f}x" for factor in grew]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 Records = dict[str, NDArray[Any]]  # by field, of which `hash` has 64 bits
 
-MOST_BYTES_HELD = 64 << 20
-_BUCKETS, _TURNS = 256, 4  # what comes back from the disk at once is this many times less
+MOST_BYTES_HELD = 32 << 20
+_BUCKETS, _TURNS = 256, 2  # what comes back from the disk at once is this many times less
 
 
 def taken(records: Records, places: NDArray[np.intp]) -> Records:

@@ -146,6 +146,8 @@ def _part(kind: str, seen: list[str], n_values: int) -> tuple[str, str]:
     word, count = Counter(seen).most_common(1)[0]
     is_constant = kind == "A" and count >= LEAST_KEPT * len(seen)
     if kind == "D" and _nears_another_digit(seen, length, n_values):
+        if any(len(digits) == length + 1 and digits[0] == "1" for digits in seen):
+            return f"{pattern}+", symbol + _ANY_LENGTH
         return f"1?{pattern}{{{length}}}", symbol * length
     return f"{pattern}{{{length}}}", word if is_constant else symbol * length
 

@@ -20,6 +20,7 @@ from oddrow.context.hashing import scrambled
 from oddrow.context.repeats.hashes import GAP, Hashes, as_written, group_sizes, text_hashes
 from oddrow.keeping import Lazy, once
 from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.threads import map_blocks
 
 
 class Entries:
@@ -44,6 +45,11 @@ class Entries:
         some._rows, some.kept = rows, {}
         some._n_rows = len(range(len(self))[rows] if isinstance(rows, slice) else rows)
         return some
+
+    def read(self, names: list[str]) -> None:
+        """Ahead of their use, on all threads."""
+        none = self.take(slice(0))
+        map_blocks(lambda at: none.is_filled(names[at.start]), len(names), 1)
 
     def has(self, name: str) -> bool:
         """New rows need not have the ids and texts, which no model reads."""

@@ -39,6 +39,8 @@ class Marked(NamedTuple):
             found = {at: rules[at].marks(some) for at in applying}
             return {at: marks | {"row": marks["row"] + rows.start} for at, marks in found.items()}
 
+        if len(entries) > _BLOCK:  # or all threads would wait for each column in turn
+            entries.read(sorted({name for at in applying for name in rules[at].columns}))
         blocks = map_blocks(mark, len(entries), _BLOCK)
         return cls(
             len(table), [[one[at] for one in blocks if at in one] for at in range(len(rules))]
