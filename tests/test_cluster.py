@@ -128,5 +128,5 @@ def test_a_missing_cluster_is_named(job, tmp_path, monkeypatch):
         oddrow.score(job.model, job.files, scheduler=dask.address)
     assert logging.getLogger("distributed").isEnabledFor(logging.WARNING)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"oddrow\[dask\]"):
+    with pytest.raises(InputError, match=r"\.\[dask\]"):
         oddrow.score(job.model, job.files, scheduler=address)

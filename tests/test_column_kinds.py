@@ -168,4 +168,4 @@ def test_a_category_called_missing_is_no_gap():
     assert word.text.startswith("status 'missing'")
     lost = table.with_columns(status=pl.lit("missing"))
     drift = quietly(oddrow.score, result.model, lost).summary()["drift"]["findings"]
-    assert {finding["kind"] for finding in drift if finding["column"]} == {"mix"}
+    assert {finding["kind"] for finding in drift if finding["column"]} == {"mix", "vanished"}

@@ -2,13 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 from urllib.parse import unquote
 
 from oddrow.credentials import without_password
+from oddrow.frozen import frozen
 from oddrow.messages import InputError
 
 PathLike = str | os.PathLike[str]
@@ -18,7 +19,7 @@ _SERVERS = {"postgresql": "postgres", "postgres": "postgres", "mysql": "mysql", 
 _HOSTS = re.compile(r"(?:(?:\[[^\]]*\]|[^:,\[\]]*)(?::\d+)?(?:,|$))+")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Elsewhere:
     """Not a file of this machine. It is read and written by way of a temporary one."""
 
@@ -36,7 +37,7 @@ class Elsewhere:
         return self
 
 
-@dataclass(frozen=True)
+@frozen()
 class S3Path(Elsewhere):
     bucket: str
     key: str
@@ -54,7 +55,7 @@ class S3Path(Elsewhere):
         return isinstance(other, S3Path) and str(other).startswith(str(self).rstrip("/") + "/")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Server(Elsewhere):
     kind: str
     hosts: str  # with their ports, as in the URL

@@ -1,12 +1,12 @@
 """A column of labels, in the user's own words, as 1, 0 and unknown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from oddrow.columns import cells
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError, listed, suggestion
 
@@ -15,7 +15,7 @@ _ANOMALY = {"1", "true", "yes", "anomaly"}
 _NORMAL = {"0", "false", "no", "normal"}
 
 
-@dataclass(frozen=True)
+@frozen()
 class LabelColumn:
     """With values for one class only, the rest are the other class; with both, they are unknown."""
 

@@ -1,13 +1,13 @@
 """What a cell alone cannot say: whether 1,234 is over a thousand, and which day 01/02/2026 is."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import chain
 
 import polars as pl
 
 from oddrow.columns import cells, dates
 from oddrow.columns.options import ReadOptions
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import sample_rows
 
 SWAPPABLE = "dates whose day and month could be swapped; give --dates dmy or --dates mdy"

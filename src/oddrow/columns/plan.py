@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from oddrow.columns.locale import Locale
 from oddrow.columns.names import find_column
 from oddrow.columns.options import ReadOptions
 from oddrow.columns.recent import RecentPeriods
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Ints, take_rows
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError, counted, listed

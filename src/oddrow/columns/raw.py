@@ -3,7 +3,6 @@
 import re
 import shlex
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from oddrow.columns.locale import SAMPLE, Locale
 from oddrow.columns.numerals import NUMERAL, Notation, find_notation, usual_notation
 from oddrow.columns.shapes import Shape
 from oddrow.columns.spellings import Spellings
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, sample_rows
 from oddrow.messages import counted
 

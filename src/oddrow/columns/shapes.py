@@ -1,9 +1,8 @@
 """How whole numbers are spread, which tells codes from measurements."""
 
-from functools import cached_property
-
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, sample_rows
 
 _SAMPLE = 20_000

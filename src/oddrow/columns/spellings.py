@@ -1,13 +1,13 @@
 """A column's dictionary encoding, so that work on its text is done once for each distinct cell."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Ints
 
 Values = TypeVar("Values", bound=NDArray[Any])

@@ -7,7 +7,7 @@ back to the order of the input, into files from which each batch takes its rows.
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
@@ -24,6 +24,7 @@ from oddrow.context.recipe import Measure, Recipe, facts_for
 from oddrow.context.runs import entity_keys
 from oddrow.context.spill import Buckets, Records, taken
 from oddrow.files import explaining_failure
+from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, InMemory, Partition
 from oddrow.kernels.arrays import Ints
@@ -129,7 +130,7 @@ class _File:
         return list(map(pl.Series, self._names, np.ascontiguousarray(values.T)))
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Slice:
     """One partition's derived columns. A worker is sent them, as it cannot open the files."""
 
@@ -146,7 +147,7 @@ class _Slice:
         return pl.DataFrame, (self.slice(0, self.n_rows).get_columns(),)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@frozen(kw_only=True)
 class _WithDerived(Partition):
     source: Partition
     columns: _Slice

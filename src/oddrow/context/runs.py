@@ -1,8 +1,7 @@
 """Facts in the order in which measures read them: by entity, and within each by time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +11,8 @@ from numpy.typing import NDArray
 
 from oddrow.context.hashing import NO_KEY, in_hash_order, joined
 from oddrow.context.timeline import TIME, key
+from oddrow.frozen import frozen
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
 
@@ -21,7 +22,7 @@ def entity_keys(facts: pl.DataFrame, columns: Sequence[str]) -> Ints:
     return np.where(np.isnan(facts[TIME].to_numpy()), NO_KEY, keys)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Runs:
     """Each entity's rows lie together. Rows with the same time keep the order that they had."""
 

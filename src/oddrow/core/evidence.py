@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import field
-from functools import cached_property
 
 import numpy as np
 
 from oddrow.columns.plan import Plan
 from oddrow.core.threshold import Threshold
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, require
 from oddrow.messages import note, suggestion
 from oddrow.modelfile.tags import stored

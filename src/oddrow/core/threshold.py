@@ -1,7 +1,6 @@
 """A model's training scores, and the choice among the rules for its cut."""
 
 from dataclasses import field
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from oddrow.core import cuts
 from oddrow.core.calibration import Calibration
 from oddrow.core.labels import Supervision
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError, counted, note
 from oddrow.modelfile.shapes import require_shapes

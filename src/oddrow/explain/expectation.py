@@ -1,6 +1,5 @@
 """What is expected of the cells of some rows: by the whole table, or by their peer groups."""
 
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +9,7 @@ from oddrow.features.formulas import MOST_SOURCES, Breach, Hints, is_plausible
 from oddrow.features.groups.groups import Groups
 from oddrow.features.preprocessor import Preprocessor
 from oddrow.features.scales import known_numbers
+from oddrow.keeping import cached_property
 from oddrow.kernels.algebra.linear import squared_lengths
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.statistics.spread import or_one, standardised

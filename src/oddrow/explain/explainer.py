@@ -1,7 +1,6 @@
 """A fitted model's reasons, found a block of rows at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +16,7 @@ from oddrow.explain.reasons import KINDS, Explanation, Reason, in_a_line
 from oddrow.explain.sentences import Wording
 from oddrow.features.matrix import Scorer, block_rows
 from oddrow.features.preprocessor import Preprocessor
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.statistics.spread import or_one
 from oddrow.kernels.threads import map_blocks, using_threads
@@ -29,7 +29,7 @@ NO_FINDINGS = pl.DataFrame(schema=SCHEMA)
 _NOTABLE = 0.9  # quantile of the scores
 
 
-@dataclass(frozen=True)
+@frozen()
 class Explainer:
     preprocessor: Preprocessor
     scorer: Scorer

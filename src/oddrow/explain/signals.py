@@ -1,7 +1,7 @@
 """Reasons that come from other rows in time, among those from a row's own cells."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,13 @@ from oddrow.context.recipe import Recipe, Row, Signal
 from oddrow.context.timeline import TIME, number
 from oddrow.explain.explainer import NO_FINDINGS, Explainer
 from oddrow.explain.reasons import MOST_REASONS, ORDINARY_KINDS, Explanation, Reason, in_a_line
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
 
 _WEAKEST = 0.5  # of the strongest lead
 
 
-@dataclass(frozen=True)
+@frozen()
 class SignalExplainer:
     own: Explainer
     recipe: Recipe

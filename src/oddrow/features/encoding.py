@@ -1,7 +1,5 @@
 """From a table's cells to the matrix that a detector sees."""
 
-from functools import cached_property
-
 import numpy as np
 
 from oddrow.columns.plan import Cells, Plan
@@ -9,6 +7,7 @@ from oddrow.features import categories
 from oddrow.features.groups.groups import Groups
 from oddrow.features.matrix import Features
 from oddrow.features.scales import known_numbers
+from oddrow.keeping import cached_property
 from oddrow.kernels.algebra.linear import fill_gaps
 from oddrow.kernels.arrays import Bools, Floats, Ints, sample_rows
 from oddrow.kernels.statistics.spread import or_one, winsorised

@@ -1,12 +1,12 @@
 """Short formulas, each a sum or a product, that give one number column from a few others."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from oddrow.features.scales import LogScaler, log_units
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints, require, sample_rows
 from oddrow.kernels.statistics.spread import column_quantiles
 from oddrow.kernels.threads import one_blas_thread

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +16,10 @@ from oddrow.columns.locale import Locale
 from oddrow.columns.names import columns_named, find_column
 from oddrow.columns.options import ReadOptions
 from oddrow.columns.plan import Column, Plan
+from oddrow.frozen import frozen
 from oddrow.geology import names
 from oddrow.io.dataset import Dataset
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.messages import InputError, counted, listed, note
 
@@ -34,7 +35,7 @@ class Positions(NamedTuple):
     radius_km: float  # 0 without sites
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Places:
     coordinates: Coordinates
     sites: Floats | None = None  # east and north

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -12,6 +12,7 @@ import polars as pl
 
 from oddrow.columns.frames import Table, as_frame, as_table
 from oddrow.columns.options import ReadOptions
+from oddrow.frozen import frozen
 from oddrow.io.partition import Batch, InMemory, Partition, without_results
 from oddrow.io.read.fetching import Fetched
 from oddrow.io.read.files import partitions_of
@@ -22,7 +23,7 @@ MOST_CELLS_HELD = 25_000_000
 MOST_BYTES_HELD = 300_000_000
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dataset:
     partitions: list[Partition]
     named: tuple[Location, ...] = ()  # files, folders and patterns, as the user gave them

@@ -6,7 +6,6 @@ them as are in memory at once.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ import polars as pl
 
 from oddrow.columns import memo
 from oddrow.columns.frames import Table, as_frame
+from oddrow.frozen import frozen
 from oddrow.io.cancellation import stop_if_unwanted
 from oddrow.io.write.added import ADDED_COLUMNS, ROW, SITE_KM, VERDICT
 from oddrow.kernels.arrays import Floats
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
         return np.random.default_rng([self.partition, self.start]).random(len(self.table))
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Partition(ABC):
     """A source of rows supplies `read`. It is pickled for workers, so it holds nothing open."""
 
@@ -74,7 +74,7 @@ class Partition(ABC):
         return Batch(table, self.number, start)
 
 
-@dataclass(frozen=True)
+@frozen()
 class InMemory(Partition):
     """A table that is already whole is one batch, and a matrix stays a matrix."""
 

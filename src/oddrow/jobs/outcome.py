@@ -1,8 +1,7 @@
 """What a scan or a scoring found. The terminal, JSON, files and the report only render this."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import asdict, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from oddrow.columns.plan import id_columns
 from oddrow.context.recipe import recipe_of
 from oddrow.core.detector import Detector
 from oddrow.explain.reasons import Explanation
+from oddrow.frozen import frozen
 from oddrow.geology.places import Places
 from oddrow.io.write.added import ANY_DERIVED, FLAG, REASON, ROW, SCORE, SITE_KM
 from oddrow.io.write.numbers import with_numbers
@@ -23,6 +23,7 @@ from oddrow.jobs.outputs import NO_EVENTS
 from oddrow.jobs.survey import survey
 from oddrow.jobs.tracks import gather_tracks
 from oddrow.jobs.truth import Truth
+from oddrow.keeping import cached_property
 from oddrow.locations import Location
 from oddrow.messages import InputError, counted
 from oddrow.report.contents import Contents, Judged, Known, Survey
@@ -53,7 +54,7 @@ class FitInfo(NamedTuple):
     labels: pl.DataFrame | None = None  # the number and the label of each row that has one
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@frozen(eq=False)
 class Outcome:
     """The workings behind a `Result`."""
 

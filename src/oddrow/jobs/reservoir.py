@@ -5,12 +5,13 @@ Copies share a lot, so a very common row would be all there or all missing. Such
 found apart (Misra and Gries, 1982), and counted whatever their lot.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
 from oddrow.streaming.top_k import TopK
 
@@ -22,7 +23,7 @@ def lots_of(frame: pl.DataFrame) -> Floats:
     return np.asarray((frame[:, sorted(frame.columns)].hash_rows().to_numpy() >> 11) / 2.0**53)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Reservoir:
     picks: TopK  # keys are lots, and values the number of rows that each stands for
     size: int  # of the sample to be drawn

@@ -1,7 +1,6 @@
 """What `scan` and `score` return."""
 
 from copy import copy, deepcopy
-from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -16,6 +15,7 @@ from oddrow.jobs.outcome import Outcome
 from oddrow.jobs.outputs import Outputs
 from oddrow.jobs.reporting import Reportable
 from oddrow.jobs.targets import targets_of
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats
 from oddrow.messages import counted, gathering_notes, passing_on_notes
 from oddrow.report.contents import Contents

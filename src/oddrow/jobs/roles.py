@@ -1,6 +1,6 @@
 """What the user says of a table's columns, and from that its labels and its plan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from oddrow.columns.plan import Plan
 from oddrow.context.recipe import Recipe
 from oddrow.evaluation.split_column import split_column
 from oddrow.evaluation.splits import Holdout
+from oddrow.frozen import frozen
 from oddrow.geology.assays import as_assays
 from oddrow.geology.places import Places, Positions
 from oddrow.io.write.added import ANY_DERIVED
@@ -22,7 +23,7 @@ from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError
 
 
-@dataclass(frozen=True)
+@frozen()
 class ColumnRoles:
     """The options, checked against a table's columns."""
 

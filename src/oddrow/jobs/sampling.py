@@ -1,7 +1,7 @@
 """The rows to fit on: the whole table or, if it is too large to hold, a sample of each class."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from oddrow.columns.frames import as_frame
 from oddrow.columns.plan import id_columns
+from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, Partition
 from oddrow.jobs.reservoir import Reservoir, lots_of
@@ -60,7 +61,7 @@ class TrainingSample(NamedTuple):
         return cls(frame, labels, picks.rows, None if is_whole else picks.values, starts)
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Sample:
     classes: list[Reservoir]
     partition_rows: Counter[int]
@@ -80,7 +81,7 @@ class _Sample:
         return replace(self, classes=[one.pruned(one.size) for one in self.classes])
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Sampler:
     roles: ColumnRoles
     verdicts: Verdicts  # their rows are a class of their own, and so are all kept

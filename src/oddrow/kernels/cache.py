@@ -10,7 +10,6 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ import numba
 from numba.core import caching, config, serialize
 
 from oddrow.files import whole_or_nothing
+from oddrow.keeping import cached_property
 from oddrow.messages import InputError
 
 _DIGEST_LENGTH = 16

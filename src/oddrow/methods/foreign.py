@@ -5,7 +5,6 @@ import reprlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from oddrow.core.detector import Detector
 from oddrow.core.threshold import CutRule
 from oddrow.features.matrix import Features
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.threads import using_threads
 from oddrow.messages import InputError, note
@@ -27,7 +27,7 @@ _FAR, _WIDEST = 1e3, 1e6  # in scaled columns; in ranges of the training scores
 _one_at_a_time = threading.RLock()  # since some change themselves as they score
 
 
-@dataclass(frozen=True)
+@frozen()
 class ForeignScorer:
     name: str
     width: int  # how many leading features it takes

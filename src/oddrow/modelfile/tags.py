@@ -1,8 +1,10 @@
 """The classes that a model file can hold, each under a tag that never changes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, TypeVar, dataclass_transform
+
+from oddrow.frozen import frozen as frozen_class
 
 Class = TypeVar("Class", bound=type)
 
@@ -15,13 +17,14 @@ def stored(tag: str, *, frozen: bool = True, kw_only: bool = False) -> Callable[
     """Make a dataclass that model files hold under this tag, and read back by its annotations.
 
     The class is free to move or change its name. Its tag and its fields are the file's format.
+    `frozen` speaks to the type checker alone.
     """
 
     def register(cls: Class) -> Class:
         # The same name again is a reloaded module, or a notebook's cell run twice.
         if (taken := CLASSES.get(tag, cls)).__qualname__ != cls.__qualname__:
             raise ValueError(f"The tag {tag!r} belongs to {taken.__qualname__}; choose another.")
-        dataclass(frozen=frozen, kw_only=kw_only)(cls)
+        frozen_class(kw_only=kw_only)(cls)
         CLASSES[tag], TAGS[cls] = cls, tag
         return cls
 

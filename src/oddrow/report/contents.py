@@ -1,6 +1,5 @@
 """What a report is made from. No part of it grows with the number of rows."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -8,6 +7,7 @@ import polars as pl
 from oddrow.context.recipe import Recipe
 from oddrow.core.detector import Detector
 from oddrow.explain.reasons import Explanation
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
 
@@ -61,7 +61,7 @@ class InTime(NamedTuple):
     reach: int  # how many neighbours a row has on each side
 
 
-@dataclass(frozen=True)
+@frozen()
 class Contents:
     """A scan or a scoring."""
 
@@ -81,7 +81,7 @@ class Contents:
     in_time: InTime | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Contest:
     """A comparison."""
 

@@ -1,7 +1,6 @@
 """The rows that a page holds, and its file of verdicts, within a fixed number of bytes."""
 
 import csv
-from dataclasses import dataclass
 from itertools import chain
 from types import SimpleNamespace
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.cells import as_text
+from oddrow.frozen import frozen
 from oddrow.io.write.added import ADDED_COLUMNS, ANY_DERIVED, ROW, VERDICT
 from oddrow.io.write.guard import guarded
 from oddrow.kernels.arrays import Ints
@@ -24,7 +24,7 @@ _MOST_COLUMNS, _LONGEST_REASON = 1000, 200
 _ESCAPED = r"""[<>&'"\\\x00-\x1f]"""  # each takes up to seven bytes in the page
 
 
-@dataclass(frozen=True)
+@frozen()
 class Listing:
     cells: pl.DataFrame  # as they were read
     shown: pl.DataFrame  # as text, with long cells cut short

@@ -1,13 +1,12 @@
 """Plots in which each point is a row."""
 
-from functools import cached_property
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
 from oddrow.features.matrix import Features
 from oddrow.io.write.added import ADDED_COLUMNS, FLAG, ROW, SCORE
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints, sample_rows
 from oddrow.kernels.statistics.spread import asinh_scaled, mean_deviation, winsorised
 from oddrow.methods.kdac.view_factors import ViewFactors

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import polars as pl
 
 from oddrow.columns import cells
 from oddrow.columns.frames import as_frame, as_table
+from oddrow.frozen import frozen
 from oddrow.io.write.added import ADDED_COLUMNS, ANY_DERIVED, ROW, SITE_KM, VERDICT
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.locations import origin
@@ -29,7 +29,7 @@ class Matched(NamedTuple):
     counts: dict[str, int]  # anomaly, normal, unmatched
 
 
-@dataclass(frozen=True)
+@frozen()
 class Verdicts:
     sheets: list[Sheet]  # later ones win
 

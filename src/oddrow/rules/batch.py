@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
 from types import UnionType
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from oddrow.columns.kinds.duration import Duration
 from oddrow.columns.kinds.number import Number
 from oddrow.columns.plan import Cells, Plan
 from oddrow.features.scales import known_numbers
-from oddrow.keeping import once
+from oddrow.keeping import cached_property, once
 from oddrow.kernels.arrays import LARGEST, Bools, Floats, Ints
 
 _SPACES = " \t\r\n\u00a0\u3000"

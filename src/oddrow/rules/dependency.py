@@ -1,11 +1,11 @@
 """Approximate functional dependencies: rows that share one column's value share another's."""
 
-from functools import cached_property
 from itertools import repeat
 
 import numpy as np
 
 from oddrow.columns.fields import quoted
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.kernels.transforms.rounding import decimals
 from oddrow.modelfile.tags import stored

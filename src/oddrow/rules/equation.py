@@ -1,9 +1,8 @@
 """Exact sums and products, such as total = seats x price."""
 
-from functools import cached_property
-
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, require
 from oddrow.kernels.transforms.rounding import decimals
 from oddrow.modelfile.tags import stored

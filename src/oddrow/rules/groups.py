@@ -1,12 +1,12 @@
 """Numbers far outside what the other rows of their category have."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from oddrow.features.scales import log_units
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import LARGEST, Floats, Ints, require
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.modelfile.tags import stored
 from oddrow.rules.neighbours import LETTER, LONGEST, Neighbours

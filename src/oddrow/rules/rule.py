@@ -4,11 +4,11 @@ A rule gives each cell that breaks it *odds*: how many rows keep the rule for ea
 in a like way, times a weight for how seldom a breach of that kind is innocent.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.rules.batch import Batch
 
@@ -38,7 +38,7 @@ class Wording(NamedTuple):
     expected: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Rule:
     column: str  # whose cell a breach is put down to
     support: int  # training rows that keep the rule

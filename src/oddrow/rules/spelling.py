@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import compress
 from typing import Self
 
@@ -12,6 +11,8 @@ import polars as pl
 
 from oddrow.columns.cells import FEW, fold
 from oddrow.columns.fields import quoted
+from oddrow.frozen import frozen
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch
@@ -35,7 +36,7 @@ _MOST_NEW_WORDS = 0.5  # share of words that occur once: beyond it, there is no 
 _WORD_WEIGHT, _TELLING_LENGTH = 0.1, 6
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _SpellingRule(TextRule):
     lexicon: Lexicon
 

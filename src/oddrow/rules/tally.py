@@ -1,10 +1,10 @@
 """How many rows break a rule in each way."""
 
 from collections import Counter
-from functools import cached_property
 
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, require
 from oddrow.modelfile.tags import stored
 

@@ -1,8 +1,7 @@
 """Rules that judge a cell by its text alone, in a category, an id or free text."""
 
 import re
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import field, replace
 from itertools import compress
 from typing import NamedTuple, Self
 
@@ -11,7 +10,8 @@ import polars as pl
 
 from oddrow.columns.cells import FEW
 from oddrow.columns.spellings import Spellings
-from oddrow.keeping import once
+from oddrow.frozen import frozen
+from oddrow.keeping import cached_property, once
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.rules.batch import Batch, stripped
 from oddrow.rules.levels import levels
@@ -22,7 +22,7 @@ LETTERS = r"A-Za-z\u00c0-\u1fff\u3040-\ud7ff"
 ONE_OFF = 2  # the most rows of a value that is not yet established
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class TextRule(Rule):
     """A category's known values are judged once, at fit, so that most rows need no reading."""
 

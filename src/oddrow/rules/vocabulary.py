@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
 from oddrow.columns.fields import quoted
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.modelfile.tags import stored
 from oddrow.rules.batch import Batch

@@ -12,11 +12,11 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
 from importlib import metadata
 from typing import Any
 
+from oddrow.frozen import frozen
 from oddrow.io.quiet import silenced
 from oddrow.messages import InputError, gathering_notes, note, progress
 from oddrow.streaming.runner import Item, Summary
@@ -29,7 +29,7 @@ _ALLOCATOR = {-1: 128 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESH
 Noted = tuple[Any, list[str]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Cluster:
     client: Any
     address: str

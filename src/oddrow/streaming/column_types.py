@@ -4,13 +4,13 @@ A word in the last row makes a column text, as it would in the first. So text fi
 more before they are written in a format that has types.
 """
 
-from dataclasses import dataclass
 from functools import reduce
 
 import polars as pl
 
 from oddrow.columns.frames import as_frame
 from oddrow.columns.plan import Plan
+from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, Partition
 from oddrow.io.write.numbers import TEXT, Spelling, decimal_commas, read_column
@@ -30,7 +30,7 @@ def column_types(dataset: Dataset, plan: Plan, run: Runner) -> pl.Schema | None:
     return found.schema
 
 
-@dataclass(frozen=True)
+@frozen()
 class Types:
     declared: pl.DataFrame  # no rows; Null where the cells are text
     spellings: dict[str, Spelling]  # of the cells that are text
@@ -50,7 +50,7 @@ class Types:
         return both.cast({pl.Null: pl.String}).schema
 
 
-@dataclass(frozen=True)
+@frozen()
 class Typing:
     decimal_commas: dict[str, bool]
     texts: frozenset[str] = frozenset()  # columns that are already known to stay text

@@ -1,7 +1,5 @@
 """Runs of one entity's flagged rows, joined across short breaks. Rows may come in any order."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
@@ -14,12 +12,13 @@ from oddrow.context.recipe import recipe_of
 from oddrow.context.runs import entity_keys
 from oddrow.context.timeline import TIME, key
 from oddrow.explain.reasons import Explanation, in_a_line
+from oddrow.frozen import frozen
 from oddrow.io.write.added import ROW
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.streaming.top_k import TopK
 
 
-@dataclass(frozen=True)
+@frozen()
 class Events:
     """In order of their start. A row without a time or an entity is an event by itself."""
 

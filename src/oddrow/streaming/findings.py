@@ -1,7 +1,6 @@
 """What breaks a rule in some rows: each row's own cells, and its repeats of other rows."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from oddrow.columns.plan import Cells
 from oddrow.context.repeats.search import Repeats
 from oddrow.core.detector import Detector
 from oddrow.explain.reasons import Explanation, in_a_line
+from oddrow.frozen import frozen
 from oddrow.io.write.added import REASON, ROW
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.rules.findings import FINDING, SCHEMA, Findings
@@ -20,7 +20,7 @@ from oddrow.rules.findings import FINDING, SCHEMA, Findings
 _SHOWN = ["column", "kind", "value", "expected", "other_row", "text", "rule"]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TableFindings:
     model: Detector
     table: Table

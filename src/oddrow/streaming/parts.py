@@ -6,7 +6,6 @@ Each part records what it was made from, so nothing but the parts and an empty m
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import polars as pl
 from oddrow import s3
 from oddrow.columns.frames import as_frame
 from oddrow.files import explaining_failure, remove_abandoned, temporary_folder, whole_or_nothing
+from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Partition
 from oddrow.io.write.added import SCORE
@@ -99,7 +99,7 @@ def write_parts(folder: Path, dataset: Dataset, output: Output, run: Runner) -> 
     return summary
 
 
-@dataclass(frozen=True)
+@frozen()
 class _PartWriter:
     folder: Path
     output: Output

@@ -1,7 +1,6 @@
 """The pass that looks for repeats. Batches are hashed where they are read, and searched here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 from oddrow.columns.plan import Plan
 from oddrow.context.repeats.rule import Repeat
 from oddrow.context.repeats.search import Marked, Repeats, search
+from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, Partition
 from oddrow.kernels.arrays import Ints
@@ -28,7 +28,7 @@ class Searched(NamedTuple):
     types: Types | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Marks:
     batches: list[tuple[int, Marked]]  # with their partitions
     types: list[Types]
@@ -37,7 +37,7 @@ class _Marks:
         return _Marks(self.batches + later.batches, self.types + later.types)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Marking:
     plan: Plan
     rules: list[Repeat]

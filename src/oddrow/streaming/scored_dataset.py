@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch
 from oddrow.io.write import formats
 from oddrow.io.write.numbers import decimal_commas
+from oddrow.keeping import cached_property
 from oddrow.locations import Location
 from oddrow.messages import counted, progress
 from oddrow.rules.findings import SCHEMA

@@ -1,7 +1,7 @@
 """Scoring an input batch by batch, wherever its partitions are read."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,12 @@ from oddrow.context.repeats.search import Repeats
 from oddrow.core.detector import Detector
 from oddrow.core.profile import RowCounts
 from oddrow.explain.reasons import Explanation
+from oddrow.frozen import frozen
 from oddrow.geology.places import Places
 from oddrow.io.partition import Batch, Partition
 from oddrow.io.write.added import ANY_DERIVED, FLAG, REASON, SCORE, SITE_KM
 from oddrow.io.write.numbers import with_numbers, with_types
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.streaming.decided import Decided
 from oddrow.streaming.events import Events
@@ -58,7 +60,7 @@ class Scored(NamedTuple):
     findings: TableFindings
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Scoring:
     model: Detector
     threshold: float
@@ -157,7 +159,7 @@ class Scoring:
         return self.searched.repeats.between(start, start + len(batch.table))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Output:
     """Makes the frames that are written."""
 

@@ -1,12 +1,13 @@
 """All that is kept of scored rows. Summaries of consecutive rows join into one as small."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from oddrow.core.detector import Detector
 from oddrow.core.profile import RowCounts
+from oddrow.frozen import frozen
 from oddrow.io.partition import Batch
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.rules.findings import FINDING, FLAG
@@ -18,7 +19,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 1_000_000
 _BINS = 60
 
 
-@dataclass(frozen=True)
+@frozen()
 class ScoreSummary:
     n_rows: int
     n_flagged: int

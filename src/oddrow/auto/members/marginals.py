@@ -1,10 +1,9 @@
 """The member that judges each number by how often its own column holds that very value."""
 
-from functools import cached_property
-
 import numpy as np
 
 from oddrow.features.matrix import Features
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.statistics.by_row import marginal_rarities
 from oddrow.modelfile.shapes import require_shapes

@@ -1,13 +1,12 @@
 """The member that judges a row's numbers against the rows that share a category's value."""
 
-from functools import cached_property
-
 import numpy as np
 
 from oddrow.features.formulas import Breach
 from oddrow.features.matrix import Features
 from oddrow.features.scales import LogScaler, log_units
 from oddrow.features.whitening import whitening
+from oddrow.keeping import cached_property
 from oddrow.kernels.algebra.linear import fill_gaps, project, squared_lengths
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.statistics.grouped import group_quantiles, group_sums

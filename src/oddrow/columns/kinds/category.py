@@ -1,7 +1,6 @@
 """Columns whose values name groups of rows."""
 
 from dataclasses import field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from oddrow.columns import cells
 from oddrow.columns.fields import CategoryField
 from oddrow.columns.locale import Locale
 from oddrow.columns.raw import RawColumn, Reading, described
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Ints, require
 from oddrow.messages import counted
 from oddrow.modelfile.tags import stored

@@ -4,7 +4,6 @@ They are read as numbers or categories, and know which new values are just later
 """
 
 from collections import Counter
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from oddrow.columns.kinds import category, number
 from oddrow.columns.kinds.category import Category
 from oddrow.columns.kinds.number import Number
 from oddrow.columns.raw import RawColumn, Reading
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.modelfile.tags import stored
 

@@ -6,7 +6,7 @@ begin alike are brought together, from wherever in the input, and the rule finds
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from oddrow.context.repeats.entries import Entries
 from oddrow.context.spill import Records, taken
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
 Marks = Records  # with the fields `hash` and `row`, and a rule's own
@@ -54,7 +55,7 @@ class Found(NamedTuple):
     is_habit: bool  # so that, if these are the training rows, the table keeps no such rule
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Repeat:
     columns: list[str]  # that a repeat has in common; a finding is put down to the first
     support: int  # training rows that keep the rule

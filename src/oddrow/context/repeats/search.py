@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from oddrow.context.repeats.entries import Entries
 from oddrow.context.repeats.rule import Marks, Matches, Repeat
 from oddrow.context.spill import Buckets
 from oddrow.files import explaining_failure, scratch_folder
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import note
@@ -47,7 +47,7 @@ class Marked(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Repeats:
     """The repeats of an input, by row."""
 

@@ -1,9 +1,8 @@
 """How far a window lies from the nearest of some ordinary ones, as in a matrix profile."""
 
-from functools import cached_property
-
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Floats, Singles, require, sample_rows
 from oddrow.kernels.statistics.windows import WIDTH, nearest_distances
 from oddrow.modelfile.tags import stored

@@ -1,6 +1,5 @@
 """One column's windows, and what they say of each of its readings."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from oddrow.context.windows.baseline import Baseline, Scaled
 from oddrow.context.windows.references import References
 from oddrow.context.windows.series import Series
 from oddrow.context.windows.summaries import MEAN, summaries
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats, Ints, Singles
 from oddrow.kernels.statistics.windows import by_reading
 from oddrow.modelfile.tags import stored
@@ -78,7 +78,7 @@ class _Layer(NamedTuple):
         return cls(references, starts, windows, *said)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Judged:
     series: Series
     scaled: Scaled

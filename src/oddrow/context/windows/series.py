@@ -1,7 +1,6 @@
 """One sensor's readings in order: a value for each entity and time, in stretches between holes."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
 from typing import cast
 
 import numpy as np
@@ -9,13 +8,15 @@ import polars as pl
 
 from oddrow.context.runs import Runs, changes, latest
 from oddrow.context.timeline import number
+from oddrow.frozen import frozen
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
 HOLE = 5  # usual steps; windows close up over a shorter gap
 _LARGEST = 1e100  # so that squares stay finite
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Grid:
     """When the readings were taken. Sensors without gaps share one."""
 
@@ -84,7 +85,7 @@ class Grid:
         return self._starts[size, stride]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Series:
     grid: Grid
     values: Floats  # the mean, where rows share a time

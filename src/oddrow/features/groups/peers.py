@@ -6,11 +6,11 @@ then in its group's spreads and correlations. Each of these leans on all groups 
 group's own rows leave it uncertain.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.algebra.linear import project, squared_lengths
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.statistics.grouped import project_by_group

@@ -1,12 +1,13 @@
 """What a database's module supplies, and rows of Python objects as frames."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from oddrow.columns.names import unique_names
+from oddrow.frozen import frozen
 from oddrow.messages import InputError
 
 CONNECT_SECONDS = 8
@@ -15,7 +16,7 @@ _FIRST_ROWS = 100
 _BATCH_CELLS, _BATCH_BYTES = 500_000, 16 << 20
 
 
-@dataclass(frozen=True)
+@frozen()
 class Rows:
     """At least one frame. A column's type may differ between frames."""
 

@@ -3,11 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
 
+from oddrow.frozen import frozen
 from oddrow.io.read.source import LARGEST_ROW, MB, Source, batch_rows
 from oddrow.messages import InputError, note
 
@@ -17,7 +18,7 @@ _PIECE_BYTES = 1 << 18  # which stay in the processor's cache
 _TAIL_BYTES = 1 << 14  # the last block is at least this long, so that it holds any footer whole
 
 
-@dataclass(frozen=True)
+@frozen()
 class Block:
     """A range of bytes, and what must be known of the text before it."""
 
@@ -31,7 +32,7 @@ class Block:
 Blocks = Iterator[tuple[Block, bytes]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Text:
     source: Source
     encoding: str | None

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 from statistics import mode
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.options import ReadOptions
+from oddrow.frozen import frozen
 from oddrow.io.partition import Partition
 from oddrow.io.read import grid
 from oddrow.io.read.blocks import Block, Blocks, Text
@@ -24,13 +25,14 @@ from oddrow.io.read.source import LARGEST_ROW, MB, Source
 from oddrow.io.read.totals import ends_with_total, lines_of_totals, totals_in
 from oddrow.io.write.added import SCORE
 from oddrow.io.write.guard import unguarded
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Ints
 from oddrow.messages import InputError, gathering_notes
 
 _HEAD_BYTES = 1 << 18
 
 
-@dataclass(frozen=True)
+@frozen()
 class Grids:
     """A text file under its header, as a grid of cells for each block."""
 
@@ -79,7 +81,7 @@ def _all_totals(grids: Grids) -> Ints:
     return np.concatenate([np.empty(0, np.int64), *lines])
 
 
-@dataclass(frozen=True)
+@frozen()
 class Delimited(Partition):
     grids: Grids
     header: tuple[str, ...] | None  # as it is written

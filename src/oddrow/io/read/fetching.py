@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import cached_property
 from pathlib import Path
 
 from oddrow import s3
 from oddrow.files import explaining_failure, fetch, shown_as, temporary_folder
 from oddrow.io.read.folders import find_files
+from oddrow.keeping import cached_property
 from oddrow.locations import Location, S3Path, Server
 from oddrow.messages import InputError, progress
 

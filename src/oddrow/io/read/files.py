@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from oddrow.columns.names import find_column
 from oddrow.columns.options import ReadOptions
+from oddrow.frozen import frozen
 from oddrow.io.partition import Partition
 from oddrow.io.read.blocks import Text
 from oddrow.io.read.delimited import Delimited, cut_delimited
@@ -26,7 +27,7 @@ from oddrow.messages import InputError, counted, listed, note, progress
 _START_BYTES = 1 << 16
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Reordering:
     places: tuple[int, ...]  # in this file, of the whole table's columns
     names: tuple[str, ...]
@@ -37,7 +38,7 @@ class _Reordering:
         return frame
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Constants:
     values: dict[str, str | None]
 
@@ -49,7 +50,7 @@ class _Constants:
         )
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Zoning:
     zones: dict[str, str]
 

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
 from oddrow.columns.names import unique_names
+from oddrow.frozen import frozen
 from oddrow.io.partition import Partition
 from oddrow.io.read.blocks import Text
 from oddrow.io.read.json_limits import check_keys, checked_json
@@ -19,7 +20,7 @@ _TEXT_OR_NON_NUMBER = re.compile(rb'("(?:\\.|[^"\\])*+")|NaN|(-?)(Infinity)')
 _BLOCK_BYTES = 8 * MB  # parsing takes many times as much
 
 
-@dataclass(frozen=True)
+@frozen()
 class JsonRows(Partition):
     text: Text
     is_document: bool  # one value over the whole file, and not one on each line

@@ -1,18 +1,18 @@
 """Files from several countries as one table, in which 1,234 and 01/02/2026 mean one thing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from oddrow.columns import cells, dates
 from oddrow.columns.locale import DAY_AND_MONTH, Locale, ordered_dates
 from oddrow.columns.options import ReadOptions
+from oddrow.frozen import frozen
 from oddrow.io.read.source import Source
 from oddrow.messages import InputError, listed, note
 
 
-@dataclass(frozen=True)
+@frozen()
 class Respelling:
     """The columns of one file that must be rewritten to agree with the other files."""
 
@@ -26,7 +26,7 @@ class Respelling:
         return frame.with_columns(swapped, *(_with_points(frame[n]) for n in self.to_points))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Habits:
     """How a file writes each column of numbers or dates; None where it could be either way."""
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.arrow import from_arrow
+from oddrow.frozen import frozen
 from oddrow.io.partition import Partition
 from oddrow.io.read.source import MB, Source, batch_rows
 from oddrow.messages import InputError
@@ -18,7 +19,7 @@ from oddrow.messages import InputError
 _BATCH_BYTES = 64 * MB  # for long texts
 
 
-@dataclass(frozen=True)
+@frozen()
 class RowGroups(Partition):
     source: Source
     groups: tuple[int, ...]

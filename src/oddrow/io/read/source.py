@@ -6,12 +6,13 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import IO, cast
 from zipfile import BadZipFile, ZipFile
 
 from oddrow.files import explaining_failure, is_temporary
+from oddrow.frozen import frozen
 from oddrow.messages import InputError, listed
 
 MB = 1 << 20
@@ -31,7 +32,7 @@ class NoRows(InputError):
     """Which is no fault in one file of several."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Source:
     path: Path  # absolute
     name: str = field(repr=False, compare=False)  # as the user wrote it

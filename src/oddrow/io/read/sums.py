@@ -1,10 +1,10 @@
 """Whether rows hold the sums or means of the rows above them, and whether chance could do that."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints
 
 _TYPICAL_ROWS = 50

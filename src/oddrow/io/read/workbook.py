@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from oddrow.columns.options import ReadOptions
+from oddrow.frozen import frozen
 from oddrow.io.partition import Partition
 from oddrow.io.read.cell_kinds import HEAD_ROWS
 from oddrow.io.read.header import find_layout
@@ -23,7 +24,7 @@ from oddrow.messages import InputError, counted, gathering_notes, listed, note, 
 _COVER_ROWS = 20  # a shorter sheet gives way to a longer one after it
 
 
-@dataclass(frozen=True)
+@frozen()
 class Sheet(Partition):
     source: Source
     name: str | None

@@ -1,7 +1,6 @@
 """Boosting over a forest, LOF and a clustering, and the two ways in which they then vote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from oddrow.core.roc import roc_counts
 from oddrow.features.scaling import Scaler
+from oddrow.frozen import frozen
 from oddrow.kernels.algebra.linear import project
 from oddrow.kernels.arrays import Floats, require
 from oddrow.kernels.statistics.spread import asinh_scaled
@@ -63,7 +63,7 @@ class ConfidentVote:
         return project(votes, self.vote_weights[:, None])[:, 0] - self.bar
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Choice:
     member: Member
     scores: Floats

@@ -1,11 +1,11 @@
 """The one boosting loop: AdaBoost (Freund and Schapire, 1997) and AdaCost (Fan et al., 1999)."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
 
 Learner = TypeVar("Learner")
@@ -14,7 +14,7 @@ LEAST_ERROR = 1e-10
 TIE_BREAK = 1e-6  # the most that confidence may add to a sum of hard votes
 
 
-@dataclass(frozen=True)
+@frozen()
 class Round(Generic[Learner]):
     learner: Learner
     votes: Floats  # on the training rows: +1 for an anomaly, -1 for a normal row

@@ -1,11 +1,11 @@
 """The detectors that are boosted in turn, each at the few sizes from which its round chooses."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
 from oddrow.features.matrix import Features
+from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints, require
 from oddrow.kernels.clustering.kmeans import lloyd
 from oddrow.kernels.neighbours.index import NeighbourIndex, Neighbours
