@@ -2,8 +2,8 @@
 
 python benchmarks/ablation.py ADBENCH_FOLDER [--published]
 
-A member is removed by taking away its weight in a fitted model. A published method is added with a
-quarter of Auto's weight, both standardised on the judged rows.
+A member is removed by taking away its weight in a fitted model, and rules are left out too. A
+published method is added with a quarter of Auto's weight, both standardised on the judged rows.
 """
 
 import argparse
@@ -25,10 +25,10 @@ from oddrow.auto.supervised.classifiers import NAMES
 
 COMPONENTS = ("plain distance", "forest", "core distance", "local density", "relations")
 MEASURES = {
-    "rare values and zeros": [0, 1, 2, 3],
-    "plain residual": [4, 7],
-    "whitened residual": [5, 8],
-    "local density": [6, 9],
+    "the learnt weights": [0, 1, 2, 3, 4, 5],
+    "plain residual": [6, 9],
+    "whitened residual": [7, 10],
+    "local density": [8, 11],
 }
 PUBLISHED = {
     "unlabelled": ("RobustAutoencoder", "DEPSVDD", "KDAC"),
@@ -52,18 +52,19 @@ def without_each_member(model, task, setting):
     scorer, rows = model.scorer_, model._rows(task.train if task.test is None else task.test)
     if setting in ("few", "labelled"):
         votes, blend = scorer.votes(rows), scorer.blend
+        yield "rules", blend.score(votes)
         for place, name in enumerate([*NAMES, "the score without anomalies"]):
             yield name, replace(blend, weights=zeroed(blend.weights, place)).score(votes)
         return
     measures = measure(scorer.groups, rows._replace(own=rows.X) if task.test is None else rows)
     variants = {name: silenced(scorer, place) for place, name in enumerate(COMPONENTS)}
-    variants["the order below the cut"] = replace(scorer, reranking=None)
+    variants["the learnt weights"] = replace(scorer, reranking=None)
     if setting == "clean":
         variants = {
             n: replace(scorer, weights=zeroed(scorer.weights, m)) for n, m in MEASURES.items()
         }
         variants["relations"] = silenced(scorer, 1)
-    for name, ensemble in variants.items():
+    for name, ensemble in ({"rules": scorer} | variants).items():
         yield name, ensemble.blend(measures, rows.surprise)
 
 

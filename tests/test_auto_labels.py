@@ -7,7 +7,7 @@ import planted
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 from support import gaussian
 
 import oddrow
@@ -186,3 +186,28 @@ def test_a_deep_tree_separates_its_rows_and_boosting_finds_the_log_odds():
     np.testing.assert_allclose(
         boosted.mean_leaf_value(np.array([[0.0], [1]])), np.log([0.25, 4]), atol=1e-3
     )
+
+
+def test_an_importance_sample_stands_for_all_rows():
+    """Two groups of 2,000 other rows, with 20 and 380 anomalies; each tree sees about 400."""
+    group = np.repeat([0.0, 1, 0, 1], [2000, 2000, 20, 380])
+    rows, log_odds = np.arange(4400), np.zeros(4400)
+    growth = Growth(300, 1, 5, 400, 400, rate=0.05)
+    boosted, _ = grow_class_trees(group[None], rows[:4000], rows[4000:], growth, 0, log_odds)
+    found = boosted.mean_leaf_value(np.array([[0.0], [1]]))
+    np.testing.assert_allclose(found, np.log(np.array([20, 380]) / 2000 * np.sqrt(10)), atol=0.1)
+    np.testing.assert_allclose(log_odds[[0, -1]], found)
+
+
+def test_boosting_steps_once_for_a_row_that_is_repeated():
+    group, others = np.array([0.0, 1, 0, 1]), np.repeat([0, 1], [8, 2])
+    growth = Growth(200, 1, 5, 10, 10, rate=0.3)
+    boosted, _ = grow_class_trees(group[None], others, np.repeat([2, 3], [2, 8]), growth, 0)
+    found = boosted.mean_leaf_value(np.array([[0.0], [1]]))
+    np.testing.assert_allclose(found, np.log([0.25, 4]), atol=1e-3)
+
+
+def test_anomalies_in_narrow_ranges_of_one_column_are_found():
+    X, new = (np.random.default_rng(seed).random((3000, 4)) for seed in (0, 1))
+    odd, truth = ((10 * rows[:, 0]) % 2 < 0.08 for rows in (X, new))
+    assert average_precision_score(truth, Auto().fit(X, odd).decision_function(new)) > 0.9

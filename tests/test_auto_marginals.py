@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from blend import FOLDS, Case, report
 from scipy.spatial.distance import mahalanobis
+from scipy.stats import rankdata, skew
 from sklearn.metrics import roc_auc_score
 from support import gaussian
 
 from oddrow import Auto
+from oddrow.auto.members.edges import Edges
 from oddrow.auto.members.mahalanobis import Mahalanobis
 from oddrow.auto.members.marginals import Marginals
 from oddrow.features.matrix import Features
@@ -74,3 +76,31 @@ def test_the_blend_learns_to_weigh_only_what_tells(capsys):
     learnt = [float(one.split("=")[1]) for one in capsys.readouterr().out.split(")")[0].split(",")]
     assert learnt[0] >= 0.5
     assert max(learnt[1:]) <= 0.1
+
+
+def test_a_short_tail_counts_as_the_log_of_its_share_on_either_side():
+    column = np.random.default_rng(0).exponential(size=5000)
+    expected = np.tanh(skew(column)) * -np.log(rankdata(column) / 5000)
+    for side in (1, -1):
+        rows = Features(side * column[:, None])
+        tails = Edges.fit(rows, 1).measure(rows)[0]
+        np.testing.assert_allclose(tails[expected < 6], expected[expected < 6], atol=0.35)
+
+
+def test_an_overshoot_is_judged_by_the_spacing_at_the_edge_and_skips_gaps():
+    X = np.arange(103.0)[:, None]
+    rows = Features(X, X > 100, own=X)
+    edges = Edges.fit(rows, 1)
+    new = np.array([[50.0], [100], [110], [-30], [110]])
+    found = edges.measure(Features(new, np.arange(5)[:, None] == 4))[1]
+    np.testing.assert_allclose(found / edges.nats, np.square([0, 0, 1 / 2, 3 / 4, 0]), atol=1e-3)
+    assert np.flatnonzero(edges.measure(rows)[1]).tolist() == [0, 100]  # each against the others
+
+
+def test_a_value_just_past_a_limit_of_the_normal_rows_ranks_high():
+    X, new = (np.random.default_rng(seed).random((3000, 6)) for seed in (0, 1))
+    odd = np.arange(3000) < 30
+    new[odd, 0] = 1.02
+    model = Auto().fit(X, np.zeros(3000))
+    assert roc_auc_score(odd, model.decision_function(new)) > 0.95
+    assert model.predict(new[~odd]).mean() < 0.02

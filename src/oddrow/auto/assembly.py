@@ -39,7 +39,8 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
     """Known normal rows take over from the central core as they grow in number."""
     order, normal = rng.permutation(len(labels)), labels == 0
     peers = [] if normal.all() else among_peers(rows, order)
-    if (labels == 1).any():  # classifiers learn from this table what was learnt across others
+    # Classifiers learn from this table what was learnt across others.
+    if taught := bool((labels == 1).any()):
         rows = rows._replace(zeros=None)
     blind: list[Part] = []
     informed: list[Part] = []
@@ -52,7 +53,7 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
             trust = _trust_in_normals(distance, labels[sample], int(normal.sum()))
         reference = order[normal[order]][: SETTINGS.clean_reference // (2 if blind else 1)]
         if trust or not blind:
-            informed = for_normal_rows(rows.take(reference), alone=not blind)
+            informed = for_normal_rows(rows.take(reference), not blind, taught)
     parts = blind + informed
     groups = _grouped(parts)
     components = list(dict.fromkeys(part.component for part in parts if part.component))
@@ -62,8 +63,8 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
         [w * (part.component in (None, name) and not part.reranks) for name in components]
         for part, w in weighted
     ]
-    if informed and (labels == 1).any():
-        held_out = _cross_fitted(rows, labels, reference, alone=not blind)
+    if informed and taught:
+        held_out = _cross_fitted(rows, labels, reference)
         measures = np.hstack([own_measures(_grouped(blind), rows), held_out])
     else:
         measures = own_measures(groups, rows)
@@ -80,7 +81,7 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
     )
     is_wide = len(labels) < SETTINGS.rows_for_a_column * rows.X.shape[1]
     if normal.all() and informed and is_wide and can_fold(labels):
-        measures = _cross_fitted(rows, labels, reference, alone=True)
+        measures = _cross_fitted(rows, labels, reference)
     others = None
     if informed:
         others = ensemble.soft_maximum(ensemble.components(ensemble.scaler.asinh(measures[normal])))
@@ -109,15 +110,17 @@ def _grouped(parts: list[Part]) -> list[MemberGroup]:
     return [MemberGroup(group[0].scaling, [part.member for part in group]) for group in groups]
 
 
-def _cross_fitted(rows: Features, labels: Floats, reference: Ints, alone: bool) -> Floats:
+def _cross_fitted(rows: Features, labels: Floats, reference: Ints) -> Floats:
     """Measure each fold against the other folds' normal rows.
 
     Leaving one row out leaves a trace of its having been in the reference, and so of its label,
     which classifiers would find. And among many columns, rows flatter the relations they shaped.
     """
+    taught = bool((labels == 1).any())
 
     def measure_fold(_: Ints, held: Ints) -> Floats:
-        groups = _grouped(for_normal_rows(rows.take(reference[~np.isin(reference, held)]), alone))
+        rest = rows.take(reference[~np.isin(reference, held)])
+        groups = _grouped(for_normal_rows(rest, not taught, taught))
         return map_rows(lambda some: measure(groups, some), rows.take(held))
 
     return out_of_fold(measure_fold, split_rows(labels, copy_groups(rows.X)))

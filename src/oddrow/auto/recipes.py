@@ -126,12 +126,17 @@ def _in_a_fixed_order(codes: Ints) -> Ints:
     return codes.T[_by_values(commonness.astype(np.float64))]
 
 
-def for_normal_rows(reference: Features, alone: bool) -> list[Part]:
-    """Every row can be trusted, so the very nearest ones say most."""
-    k = SETTINGS.neighbours
-    by_range, asinh = MemberScaler.fit(reference, "range"), MemberScaler.fit(reference, "asinh")
-    R, Z = by_range.apply(reference).X, asinh.apply(reference).X
-    component = "unlike the normal rows" if alone else None
+def for_normal_rows(reference: Features, alone: bool, taught: bool) -> list[Part]:
+    """Every row can be trusted, so the very nearest ones say most.
+
+    Classifiers that are `taught` by known anomalies gain nothing from a second scale.
+    """
+    k, asinh = SETTINGS.neighbours, MemberScaler.fit(reference, "asinh")
+    Z, component = asinh.apply(reference).X, "unlike the normal rows" if alone else None
+    if taught:
+        return [Part(asinh, Residual.fit(Z, k), None, tuple(np.sum(SETTINGS.residual_weights, 0)))]
+    by_range = MemberScaler.fit(reference, "range")
+    R = by_range.apply(reference).X
     parts = [
         *_marginals(reference, asinh, Z, reranks=False),
         Part(asinh, Residual.fit(Z, k), component, SETTINGS.residual_weights[0]),

@@ -19,11 +19,12 @@ class PerAnomaly(NamedTuple):
 
 
 class AgainstNormals(NamedTuple):
-    """Each fold's trees, where the other rows are known to be normal. Tuned on OddBench too."""
+    """Each fold's trees, where the other rows are known to be normal."""
 
     others: PerAnomaly = PerAnomaly(3, 200, 1500)
-    boosted_trees: int = 70
-    rate: float = 0.22
+    boosted_trees: int = 60  # on the plain columns
+    boosted_on_measures: int = 30
+    rate: float = 0.25
     damping: float = 2.0
     more_cuts: int = 10
     extra_trees: int = 25  # on the plain columns, and as many on all features
@@ -79,11 +80,11 @@ class Settings(NamedTuple):
         (0.15, 0.1, 0.15),
         (0.15, 0.3, 0.15),
     )  # tuned
-    learnt_on_normals: Learnt = Learnt(0.75, 0.5, 0.0, 0.0, 0.0, 0.75, 0.75)
+    learnt_on_normals: Learnt = Learnt(0.75, 0.5, 0.0, 0.1, 0.0, 0.75, 0.5)
     residual_ridge: float = 0.02  # tuned
     most_copies: int = 5  # tuned: of one neighbour that count
 
-    # With known anomalies. All are tuned, but for the largest sizes, which are limits.
+    # With known anomalies. All are tuned, on OddBench too, but the largest sizes are limits.
     folds: int = 6  # which two or three threads share evenly; the trees below are for each
     against_normals: AgainstNormals = AgainstNormals()
     most_anomalies: int = 10_000
@@ -107,8 +108,8 @@ class Settings(NamedTuple):
     nearest_anomalies: int = 2000
     nearest_labels: int = 8
     votes_with_few: tuple[float, ...] = (6, 2.5, 1, 2, 2.2)  # and last, the ensemble's
-    votes_with_many: tuple[float, ...] = (5.5, 3, 1.2, 1, 0)
-    lead_of_votes: tuple[float, float] = (1.75, 4.5)  # over the ensemble alone, with few and many
+    votes_with_many: tuple[float, ...] = (7, 2, 1.2, 1, 1)
+    lead_of_votes: tuple[float, float] = (1.75, 4.25)  # over the ensemble alone, with few and many
     anomalies_for_half: int = 30
     fewest_to_weigh: int = 25
     blend_penalty: float = 10.0

@@ -10,7 +10,7 @@ from oddrow.modelfile.shapes import require_shapes
 from oddrow.modelfile.tags import stored
 
 _KNOTS, _NATS_PER_KNOT = 16, 0.5
-_SPACINGS = 10  # of a column's outermost values; that far beyond them, an overshoot counts half
+_SPACINGS = 10  # of a column's outermost values, which an overshoot is measured against
 _LEAST_REACH = 1e-3  # so that a slip in the last digits is none
 
 
@@ -63,4 +63,4 @@ class Edges:
     def measure(self, rows: Features) -> list[Floats]:
         X = rows.X if rows.gaps is None else np.where(rows.gaps, np.nan, rows.X)
         found = edge_measures(X, self.steps, self.knots, self.ends[int(rows.own is not None)])
-        return [found[0], self.nats * found[1]]
+        return [found[0], self.nats * found[1] ** 2]  # squared, since slight ones come by chance

@@ -144,7 +144,7 @@ class _CrossFitter:
     def fit(self, fold: int) -> tuple[Classifiers, Floats, Floats]:
         """Also returns the features' gains, and the votes on the fold's rows, with 0 elsewhere."""
         training = self.training(fold)[1]
-        classifiers, gains = Classifiers.fit(training, self.seed + 3 * fold)
+        classifiers, gains = Classifiers.fit(training, self.seed + 4 * fold)
         votes, held = np.zeros((len(self.matrix), len(NAMES))), self.fold_of == fold
         if held.any():
             votes[held] = classifiers.votes(training.features[held])

@@ -26,27 +26,31 @@ class TrainingSet(NamedTuple):
 def grow_forests(training: TrainingSet, seed: int) -> tuple[Forest, Forest, Floats]:
     """Extra trees, boosted trees, and how much each feature helped the extra trees.
 
-    Half of the extra trees see only the row's own columns. Given the ensemble's measures too,
-    trees split on those first, and miss the narrow ranges of values in which anomalies often lie.
+    Many trees see only the row's own columns. Given the ensemble's measures too, trees split on
+    those first, and miss the narrow ranges of values in which anomalies often lie. The other
+    trees carry over to kinds of anomaly that are odd in the same way.
     """
-    by_column, n_cuts = (
-        np.ascontiguousarray(training.features.T),
-        int(np.sqrt(training.n_plain)) + 3,
-    )
-    plain, classes = by_column[: training.n_plain], (np.sort(training.others), training.anomalies)
-    log_odds: Floats | None
+    by_column, n_plain = np.ascontiguousarray(training.features.T), training.n_plain
+    classes, n_cuts = (np.sort(training.others), training.anomalies), int(np.sqrt(n_plain)) + 3
+    unwhitened, log_odds = by_column[: training.n_unwhitened], None
     if training.others_are_normal:
         boosted, extra = _against_normal_rows(training, n_cuts)
-        log_odds = np.full(by_column.shape[1], np.log(len(classes[1]) / len(classes[0])) / 2)
-        boosted_trees, _ = grow_class_trees(plain, *classes, boosted, seed, log_odds)
-        log_odds /= 2  # boosting is too sure of the rows that it learnt from
+        fewer = boosted._replace(
+            n_trees=SETTINGS.against_normals.boosted_on_measures, n_cuts=n_cuts
+        )
+        both = np.full((2, by_column.shape[1]), np.log(len(classes[1]) / len(classes[0])) / 2)
+        on_plain, _ = grow_class_trees(by_column[:n_plain], *classes, boosted, seed, both[0])
+        on_all, _ = grow_class_trees(unwhitened, *classes, fewer, seed + 3, both[1])
+        boosted_trees = joined([on_plain, on_all])
+        log_odds = both.mean(axis=0) / 2  # boosting is too sure of the rows that it learnt from
     else:
-        (boosted, extra), log_odds = _against_unknown_rows(training, n_cuts), None
-        unwhitened = by_column[: training.n_unwhitened]
+        boosted, extra = _against_unknown_rows(training, n_cuts)
         boosted_trees, _ = grow_class_trees(unwhitened, *classes, boosted, seed)
-    on_plain, plain_gains = grow_class_trees(plain, *classes, extra, seed + 1, log_odds)
+    on_plain, plain_gains = grow_class_trees(
+        by_column[:n_plain], *classes, extra, seed + 1, log_odds
+    )
     on_all, gains = grow_class_trees(by_column, *classes, extra, seed + 2, log_odds)
-    gains[: training.n_plain] += plain_gains
+    gains[:n_plain] += plain_gains
     return joined([on_plain, on_all]), boosted_trees, gains
 
 
