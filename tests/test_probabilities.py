@@ -37,8 +37,12 @@ def test_chances_are_near_the_true_ones_and_are_saved(method, tmp_path):
 
 
 def test_labels_of_noise_give_their_share():
-    chances = oddrow.Auto().fit(X[:500], Y[500:1000]).predict_proba(NEW)[:, 1]
-    assert np.abs(chances - Y[500:1000].mean()).mean() < 0.03
+    errors = []
+    for seed in range(4):  # one draw can hold a pattern by chance
+        labels = np.random.default_rng(seed).random(500) < 0.1
+        chances = oddrow.Auto().fit(X[:500], labels).predict_proba(NEW)[:, 1]
+        errors.append(np.abs(chances - labels.mean()).mean())
+    assert np.mean(errors) < 0.025
 
 
 def test_five_labels_of_each_kind_do_not_make_half_of_the_rows_anomalies():
