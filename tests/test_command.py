@@ -224,3 +224,12 @@ def test_a_date_that_python_cannot_hold_is_listed():
     days = pl.Series("day", [*range(20_000, 20_099), 2**31 - 1], pl.Int32).cast(pl.Date)
     table = pl.DataFrame({"amount": np.random.default_rng(0).normal(size=100), "day": days})
     assert quietly(oddrow.scan, table).summary()["top"][0]["row"] == 100
+
+
+@pytest.mark.parametrize("command", ["scan", "score", "compare"])
+def test_help_names_every_argument(command, capsys):
+    main([command, "--help"])
+    shown = capsys.readouterr().out.partition("\n")[2]
+    names = [one.name for one in app[command].assemble_argument_collection() if one.show]
+    assert {"FILES", "--config"} <= set(names)
+    assert not [name for name in names if name not in shown]

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-_DATABASE, _MODEL, _LABELS, _COLUMNS, _TIME, _OUTPUTS, _READING, _GEOLOGY = (
+_INPUT, _MODEL, _LABELS, _COLUMNS, _TIME, _OUTPUTS, _READING, _GEOLOGY = (
     Group(name, sort_key=place)
     for place, name in enumerate(
         (
-            "Databases",
+            "Input",
             "Model",
             "Labels",
             "Columns",
@@ -33,10 +33,11 @@ Files = Annotated[
     list[str],
     _help(
         "CSV, xlsx, Parquet or JSON Lines files, or folders or patterns of them, here or at s3://; "
-        "a database's URL or file; or - for standard input."
+        "a database's URL or file; or - for standard input.",
+        _INPUT,
     ),
 ]
-Model = Annotated[str, _help("A file from `oddrow scan --save`.")]
+Model = Annotated[str, _help("A file from `oddrow scan --save`.", _INPUT)]
 
 History = Annotated[Words, _help("Earlier rows to carry on from, in place of the model's.", _TIME)]
 
@@ -77,7 +78,7 @@ Save = Annotated[Word, _help("Write the model, for `oddrow score`.", _OUTPUTS)]
 FailOn = Annotated[
     Words, _help("flags, findings or drift: exit with 1 if found. Repeat for more.", _OUTPUTS)
 ]
-Config = Annotated[Word, _help("A TOML file of options. The command line wins.")]
+Config = Annotated[Word, _help("A TOML file of options. The command line wins.", _INPUT)]
 Json = Annotated[bool, _help("Print the result as JSON.", _OUTPUTS)]
 
 
@@ -117,7 +118,9 @@ class Meaning:
 @dataclass(frozen=True)
 class Reading:
     query: Annotated[
-        Word, Parameter(allow_leading_hyphen=True), _help("SQL that selects the rows.", _DATABASE)
+        Word,
+        Parameter(allow_leading_hyphen=True),
+        _help("For a database: SQL that selects the rows.", _INPUT),
     ] = None
     missing: Annotated[Words, _help("A number or word for a gap, or none.", _READING)] = None
     sheet: Annotated[Word, _help("The workbook's sheet.", _READING)] = None
