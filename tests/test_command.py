@@ -13,6 +13,7 @@ from make_expenses import make_expenses
 from support import quietly
 
 import oddrow
+from oddrow.cli.commands import app, main
 from oddrow.registry import all_methods
 
 TABLE, FAULTS = make_expenses(n_rows=400)

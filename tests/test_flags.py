@@ -38,6 +38,14 @@ def test_a_slip_of_unit_is_flagged_at_any_share(n_rows, share):
     assert flags[~wrong].sum() / len(tables) <= max(1, 0.005 * n_rows)
 
 
+def test_a_code_among_large_numbers_is_no_slip():
+    rng = np.random.default_rng(0)
+    ports = rng.integers(30_000, 60_000, 2000)
+    ports[:150], ports[150:153] = 53, [67, 80, 123]
+    model = oddrow.Auto().fit(pl.DataFrame({"port": ports, "bytes": rng.gamma(5, 40, 2000)}))
+    assert "unit" not in model.rules_.to_frame()["kind"]
+
+
 def test_a_slip_to_a_smaller_unit_is_flagged_and_named():
     table = payments(1000, 0)
     table = table.with_columns(price=table["price"] / np.where(np.arange(1000) < 120, 1000, 1))

@@ -96,7 +96,7 @@ def _far_values(batch: Batch, is_normal: Bools, taught: bool) -> Iterator[Rule]:
         if len(ordered) >= gross.FEWEST_VALUES:
             has_unit = name not in batch.layout.durations
             slips = list(unit.learn(batch, name, ordered, is_normal)) if has_unit else []
-            yield from slips
+            yield from (replace(one, ceiling=1.001 * FLAG_ODDS) if taught else one for one in slips)
             for rule in gross.learn(batch, name, ordered, is_normal):
                 if taught:  # a far value need not be wrong, so the likes of known anomalies lead
                     yield replace(rule, ceiling=1.001 * FLAG_ODDS)

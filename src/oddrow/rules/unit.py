@@ -102,11 +102,17 @@ def _two_sizes(logs: Floats) -> tuple[float, float, float, int] | None:
         _FEWEST_ROWS <= len(group) <= _MOST_SHARE * len(logs)
         and in_between <= len(group) / 12
         and apart > max(_LEAST_FACTOR, _SPREADS_APART * (spread := rest.std()))
-        and group[-1] > group[0]
+        and _is_varied(group)
         and group.std() < 2 * spread + 0.1  # a factor keeps the shape
         and len(np.unique(rest)) >= _FEWEST_LEVELS
     )
     return (usual, border, slipped, len(group)) if fits else None
+
+
+def _is_varied(ordered: Floats) -> bool:
+    """A group that is mostly one value is a code, such as -1 or a port, and no slip."""
+    half = max(2, len(ordered) // 2)
+    return not (ordered[half:] == ordered[:-half]).any()
 
 
 def _differs(batch: Batch, group: Bools, name: str) -> bool:
