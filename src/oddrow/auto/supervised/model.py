@@ -10,7 +10,7 @@ from oddrow.auto.settings import SETTINGS
 from oddrow.auto.supervised.blend import Blend
 from oddrow.auto.supervised.classifiers import NAMES, Classifiers, NearestLabels
 from oddrow.auto.supervised.features import ClassifierFeatures
-from oddrow.auto.supervised.trees import TrainingSet
+from oddrow.auto.supervised.trees import SEEDS, TrainingSet
 from oddrow.core.copies import copy_groups
 from oddrow.core.cuts import outlying_cut, top_cut
 from oddrow.core.folds import shared_by_copies, split_rows
@@ -21,7 +21,7 @@ from oddrow.messages import progress
 from oddrow.modelfile.tags import stored
 
 _FOLDS = range(1, SETTINGS.folds + 1)  # fold 0 is empty
-_SURELY_NORMAL = 0.99
+_SURELY_NORMAL = 0.99  # of the other rows; with more unknown ones, the hardest would be anomalies
 
 
 @stored("supervised")
@@ -58,9 +58,8 @@ def fit_supervised(
     )
 
     progress("Learning from the labels")
-    fits, gains, votes = zip(
-        *map_blocks(lambda at: fitter.fit(at.stop), len(_FOLDS), 1), strict=True
-    )
+    by_fold = map_blocks(lambda at: fitter.fit(_FOLDS[at.start]), len(_FOLDS), 1)
+    fits, gains, votes = zip(*by_fold, strict=True)
     features, training = fitter.training(0)
     classifiers = Classifiers.pooled(fits, NearestLabels.fit(training, np.sum(gains, axis=0)))
     held_out = np.column_stack([sum(votes), measures[taught, -1]])
@@ -128,23 +127,20 @@ class _CrossFitter:
         seed: int,
     ) -> None:
         self.rows, self.seed, self.features = rows, seed, ClassifierFeatures.fit(rows)
-        self.classes, self.are_normal = (
-            (others, anomalies),
-            (labels[others] == 0).mean() > _SURELY_NORMAL,
-        )
+        self.classes = others, anomalies
+        self.are_normal = bool((labels[others] == 0).mean() > _SURELY_NORMAL)
         self.matrix = self.features.read(rows, measures)
         self.n_unwhitened = self.matrix.shape[1] - self.features.whitening.shape[1]
         self.n_plain = self.n_unwhitened - measures.shape[1]
         self.fold_of = np.empty(len(labels), np.int64)
-        for fold, (_, held) in enumerate(
-            split_rows(labels, copy_groups(rows.X), len(_FOLDS), seed), 1
-        ):
+        splits = split_rows(labels, copy_groups(rows.X), len(_FOLDS), seed)
+        for fold, (_, held) in zip(_FOLDS, splits, strict=True):
             self.fold_of[held] = fold
 
     def fit(self, fold: int) -> tuple[Classifiers, Floats, Floats]:
         """Also returns the features' gains, and the votes on the fold's rows, with 0 elsewhere."""
         training = self.training(fold)[1]
-        classifiers, gains = Classifiers.fit(training, self.seed + 4 * fold)
+        classifiers, gains = Classifiers.fit(training, self.seed + SEEDS * fold)
         votes, held = np.zeros((len(self.matrix), len(NAMES))), self.fold_of == fold
         if held.any():
             votes[held] = classifiers.votes(training.features[held])

@@ -10,6 +10,8 @@ from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.trees.class_trees import Growth, grow_class_trees
 from oddrow.kernels.trees.forest import Forest
 
+SEEDS = 4  # that one fold uses
+
 
 class TrainingSet(NamedTuple):
     """What one fit learns from. Row numbers come in random order, and others may repeat."""
@@ -32,23 +34,20 @@ def grow_forests(training: TrainingSet, seed: int) -> tuple[Forest, Forest, Floa
     """
     by_column, n_plain = np.ascontiguousarray(training.features.T), training.n_plain
     classes, n_cuts = (np.sort(training.others), training.anomalies), int(np.sqrt(n_plain)) + 3
-    unwhitened, log_odds = by_column[: training.n_unwhitened], None
+    plain, unwhitened, log_odds = by_column[:n_plain], by_column[: training.n_unwhitened], None
     if training.others_are_normal:
         boosted, extra = _against_normal_rows(training, n_cuts)
-        fewer = boosted._replace(
-            n_trees=SETTINGS.against_normals.boosted_on_measures, n_cuts=n_cuts
-        )
+        n_trees = SETTINGS.against_normals.boosted_on_measures
+        fewer = boosted._replace(n_trees=n_trees, n_cuts=n_cuts)
         both = np.full((2, by_column.shape[1]), np.log(len(classes[1]) / len(classes[0])) / 2)
-        on_plain, _ = grow_class_trees(by_column[:n_plain], *classes, boosted, seed, both[0])
+        on_plain, _ = grow_class_trees(plain, *classes, boosted, seed, both[0])
         on_all, _ = grow_class_trees(unwhitened, *classes, fewer, seed + 3, both[1])
         boosted_trees = joined([on_plain, on_all])
         log_odds = both.mean(axis=0) / 2  # boosting is too sure of the rows that it learnt from
     else:
         boosted, extra = _against_unknown_rows(training, n_cuts)
         boosted_trees, _ = grow_class_trees(unwhitened, *classes, boosted, seed)
-    on_plain, plain_gains = grow_class_trees(
-        by_column[:n_plain], *classes, extra, seed + 1, log_odds
-    )
+    on_plain, plain_gains = grow_class_trees(plain, *classes, extra, seed + 1, log_odds)
     on_all, gains = grow_class_trees(by_column, *classes, extra, seed + 2, log_odds)
     gains[:n_plain] += plain_gains
     return joined([on_plain, on_all]), boosted_trees, gains
