@@ -49,6 +49,19 @@ def test_printed_quality_is_that_of_the_next_period():
     assert comparison.summary()["split"] == "each fitted on the past of paid"
 
 
+def test_a_held_out_group_is_not_flagged_for_being_new():
+    rng, fraud = np.random.default_rng(0), np.arange(1600) % 41 == 0
+    regions = np.resize(["north", "south", "east", "west"], len(fraud))
+    table = pl.DataFrame({"region": regions, "amount": rng.normal(50 + 60 * fraud, 10)})
+    options = {"label": fraud, "split_by": "region"}
+    result = quietly(oddrow.scan, table, **options)
+    printed = result.summary()["quality"]
+    assert printed["false_alarms"] < 0.02
+    assert printed["model"]["average_precision"] > 0.9
+    assert [column.used for column in result.model.plan_.columns[:2]] == [True, True]
+    assert quietly(oddrow.compare, table, method="auto", **options).table["accuracy"][0] > 0.98
+
+
 def test_anomalies_of_one_day_are_split_at_random_and_that_is_said():
     table = card_payments(20).with_columns(fraud=pl.col("paid") == DAY + 3)
     assert "folds are random" in quality(table)["remark"]

@@ -45,12 +45,18 @@ def class_counts(labels: Floats, weights: Floats | None = None) -> dict[str, int
 
 
 def judge(
-    model: Detector, frame: pl.DataFrame, labels: Floats, weights: Floats | None, holdout: Holdout
+    model: Detector,
+    frame: pl.DataFrame,
+    labels: Floats,
+    weights: Floats | None,
+    holdout: Holdout,
+    plan: Plan | None = None,
 ) -> tuple[dict[str, Any], Judged | None]:
     """The count of each class, and where both are there, how well held-out scores rank them.
 
-    Also returns the scores that this was worked out from.
+    Also returns the scores that this was worked out from. Held-out fits may have a `plan` apart.
     """
+    plan = plan or model.plan_
     facts: dict[str, Any] = {"labels": class_counts(labels, weights)}
     n_anomalies, learns = (labels == 1).sum(), model.needs_labels or model.learns_from_labels
     if not n_anomalies:
@@ -67,7 +73,7 @@ def judge(
     past: Ints | None = None
     if learns and (holdout.by is not None or positions is not None):
         splits, how = _splits(labels, holdout)
-        held_out = _held_out(model, frame, labels, weights, splits)
+        held_out = _held_out(model, plan, frame, labels, weights, splits)
         if holdout.by is not None and holdout.is_guess and np.isnan(held_out[0]).all():
             remarks.append(not_in_time(holdout.by.name))
         else:
@@ -88,7 +94,7 @@ def judge(
     column = next((one.name for one in model.plan_.columns if one.kind == "label"), None)
     estimate |= measures_of(judged, None if column is None else frame[column].filter(rows))
     if learns:
-        blind = _scores_without_labels(model, frame, past, rows)
+        blind = _scores_without_labels(model, plan, frame, past, rows)
         estimate["without_labels"] = ranking_quality(truth, blind, sizes[rows])
         remarks += _doubts_about_labels(estimate)
     if remarks:
@@ -140,6 +146,7 @@ def _splits(labels: Floats, holdout: Holdout) -> tuple[list[Split], str]:
 
 def _held_out(
     model: Detector,
+    plan: Plan,
     frame: pl.DataFrame,
     labels: Floats,
     weights: Floats | None,
@@ -154,7 +161,7 @@ def _held_out(
         progress(f"Measuring quality on held-out rows: fit {fold} of {len(splits)}")
         sizes = None if weights is None else weights[train]
         try:
-            fitted = _refitted(model, frame[train], labels[train], model.plan_, sizes)
+            fitted = _refitted(model, frame[train], labels[train], plan, sizes)
         except InputError:  # too little is left for this method
             return unscored, flags
         scores[test] = fitted.decision_function(frame[test])
@@ -165,13 +172,13 @@ def _held_out(
 
 
 def _scores_without_labels(
-    model: Detector, frame: pl.DataFrame, past: Ints | None, rows: Bools
+    model: Detector, plan: Plan, frame: pl.DataFrame, past: Ints | None, rows: Bools
 ) -> Floats:
     """After a split in time, this fit sees only the `past` too, or it would have the advantage."""
     blind = Auto() if model.needs_labels else model
     if past is None:
-        return _refitted(blind, frame, None, model.plan_).decision_scores_[rows]
-    return _refitted(blind, frame[past], None, model.plan_).decision_function(frame.filter(rows))
+        return _refitted(blind, frame, None, plan).decision_scores_[rows]
+    return _refitted(blind, frame[past], None, plan).decision_function(frame.filter(rows))
 
 
 def _doubts_about_labels(estimate: dict[str, Any]) -> list[str]:

@@ -106,7 +106,7 @@ def compare(
             giveaways = note_giveaways(frame, plan, labels, holdout.positions)
             # What counts as an id must not change with the rows that a fold happens to hold.
             roles = replace(roles, left_out=roles.left_out | dict.fromkeys(id_columns(plan), "id"))
-            trials = list(_trials(models, frame, labels, splits, roles))
+            trials = list(_trials(models, frame, labels, splits, roles.in_folds(holdout, plan)))
     judged = {name: [rows for r, rows in trials if r["method"] == name] for name in names}
     folds = pl.DataFrame([record for record, _ in trials])
     summary = {

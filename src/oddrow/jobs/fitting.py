@@ -16,7 +16,7 @@ from oddrow.jobs.roles import ColumnRoles
 from oddrow.jobs.sampling import TrainingSample
 from oddrow.jobs.time_hint import time_hint
 from oddrow.kernels.arrays import Floats, sample_rows
-from oddrow.messages import note
+from oddrow.messages import gathering_notes, note
 from oddrow.review.verdicts import Verdicts
 from oddrow.streaming.decided import Decided
 from oddrow.streaming.scoring import KnownScores
@@ -76,8 +76,11 @@ def fit(
     known = known._replace(**_worth_listing(model, training, given))
     if not roles.has_labels:  # verdicts come from the top of a ranking, and so cannot measure it
         return known, scores
-    holdout = roles.holdout(frame, plan)
-    facts, judged = quality.judge(model, frame, labels, training.weights, holdout)
+    holdout, for_folds = roles.holdout(frame, plan), None
+    if (in_folds := roles.in_folds(holdout, plan)) is not roles:
+        with gathering_notes():  # the whole table's plan has said it all
+            for_folds = in_folds.plan(frame)
+    facts, judged = quality.judge(model, frame, labels, training.weights, holdout, for_folds)
     fitted = None if roles.places is None else frame.with_columns(pl.Series(ROW, training.rows + 1))
     return known._replace(facts={**facts, **known.facts}, judged=judged, fitted=fitted), scores
 

@@ -94,6 +94,15 @@ class ColumnRoles:
         by = split_column(frame, plan, self.split_by, self.reading)
         return Holdout(by, self.positions(frame), is_guess=self.split_by is None)
 
+    def in_folds(self, holdout: Holdout, plan: Plan) -> "ColumnRoles":
+        """Every held-out group is new, and would be flagged for that: folds do not read it."""
+        if holdout.by is None or holdout.seconds is not None:
+            return self
+        name, used = holdout.by.name, [column.name for column in plan.columns if column.used]
+        if name not in used or name in self.within or len(used) == 1:
+            return self
+        return replace(self, left_out=self.left_out | {name: "ignored"})
+
     def plan(self, frame: pl.DataFrame) -> Plan:
         types = self.types | dict.fromkeys(self.within, "category")
         plan = infer_plan(
