@@ -91,7 +91,7 @@ def test_an_overshoot_is_judged_by_the_spacing_at_the_edge_and_skips_gaps():
     X = np.arange(103.0)[:, None]
     rows = Features(X, X > 100, own=X)
     edges = Edges.fit(rows, 1)
-    new = np.array([[50.0], [100], [110], [-30], [110]])
+    new = np.array([[50.0], [100], [125], [-30], [110]])
     found = edges.measure(Features(new, np.arange(5)[:, None] == 4))[1]
     np.testing.assert_allclose(found / edges.nats, np.square([0, 0, 1 / 2, 3 / 4, 0]), atol=1e-3)
     assert np.flatnonzero(edges.measure(rows)[1]).tolist() == [0, 100]  # each against the others
@@ -100,7 +100,13 @@ def test_an_overshoot_is_judged_by_the_spacing_at_the_edge_and_skips_gaps():
 def test_a_value_just_past_a_limit_of_the_normal_rows_ranks_high():
     X, new = (np.random.default_rng(seed).random((3000, 6)) for seed in (0, 1))
     odd = np.arange(3000) < 30
-    new[odd, 0] = 1.02
+    new[odd, 0] = -0.02
     model = Auto().fit(X, np.zeros(3000))
     assert roc_auc_score(odd, model.decision_function(new)) > 0.95
     assert model.predict(new[~odd]).mean() < 0.02
+
+
+def test_a_running_total_may_grow_a_little():
+    X = gaussian(3150, 6, 0)
+    X[:, 0] = np.random.default_rng(1).exponential(size=3150).cumsum()
+    assert Auto().fit(X[:3000], np.zeros(3000)).predict(X[3000:]).mean() < 0.12

@@ -80,7 +80,7 @@ class Settings(NamedTuple):
         (0.15, 0.1, 0.15),
         (0.15, 0.3, 0.15),
     )  # tuned
-    learnt_on_normals: Learnt = Learnt(0.75, 0.5, 0.0, 0.1, 0.0, 0.75, 0.5)
+    learnt_on_normals: Learnt = Learnt(0.75, 0.5, 0.0, 0.1, 0.0, 0.5, 0.5)
     residual_ridge: float = 0.02  # tuned
     most_copies: int = 5  # tuned: of one neighbour that count
 

@@ -11,6 +11,8 @@ from oddrow.modelfile.tags import stored
 
 _KNOTS, _NATS_PER_KNOT = 16, 0.5
 _SPACINGS = 10  # of a column's outermost values, which an overshoot is measured against
+# A column with so few repeats may be a running total, and grow by this share of its range.
+_FEW_REPEATS, _GROWTH = 0.5, 0.25
 _LEAST_REACH = 1e-3  # so that a slip in the last digits is none
 
 
@@ -56,6 +58,9 @@ class Edges:
         # A training row is judged against the others, whose range may end one value sooner.
         low, high = (side.T for side in from_both_ends(np.array([[0.0, 1, _SPACINGS]])))
         reaches = np.array([low[2] - low[0], high[0] - high[2]]) + _LEAST_REACH
+        repeats = ((ordered[:, 1:] == ordered[:, :-1]) & is_known[:, 1:]).sum(axis=1)
+        may_grow = repeats <= _FEW_REPEATS * known[:, 0]
+        reaches[1] = np.maximum(reaches[1], _GROWTH * (high[0] - low[0]) * may_grow)
         ends = np.array([[low[own], high[own], *reaches] for own in (0, 1)])
         n_beyond = (low[0] < low[1]).sum() + (high[0] > high[1]).sum() + 0.5
         return cls(steps, knots, ends, float(-np.log(-np.expm1(-n_beyond / len(rows.X)))))
