@@ -27,6 +27,12 @@ def first_chart(result, place=0):
     return driver, data["spreads"][driver["column"]]
 
 
+def test_a_copied_row_is_not_put_down_to_one_column(shops):
+    table = shops.with_columns(day=np.datetime64("2026-01-01") + np.arange(300))
+    html = page(quietly(oddrow.scan, pl.concat([table, table[7:8]]))._contents)
+    assert "the row repeats another row" in html
+
+
 def test_no_flag_is_no_all_clear_and_a_population_is_named(shops):
     contents = oddrow.scan(shops, method="knn")._contents
     groups = [{"rows": 100, "share": 1 / 3, "text": "sales is about 100"}]

@@ -149,7 +149,8 @@ def _histogram(values: Floats) -> dict[str, Any]:
 
 def shared_reason(why: Explanation) -> str:
     """A row's first reason without its value, so that other rows can have it too."""
-    return next(
-        (f"{legible(one.column)} {KINDS.get(one.kind, 'breaks a rule')}" for one in why.reasons),
-        NO_REASON,
-    )
+    if not why.reasons:
+        return NO_REASON
+    first = why.reasons[0]
+    subject = "the row" if first.kind == "repeat" else legible(first.column)
+    return f"{subject} {KINDS.get(first.kind, 'breaks a rule')}"
