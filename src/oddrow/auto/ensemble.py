@@ -25,6 +25,7 @@ from oddrow.modelfile.shapes import require_shapes
 from oddrow.modelfile.tags import stored
 
 _SCALE_SAMPLE = 50_000
+_FEW_COPIES = 0.8  # the share of rows that are distinct
 _BLOCK = 16_384
 
 
@@ -82,8 +83,8 @@ def own_measures(groups: list[MemberGroup], rows: Features) -> Floats:
     if peers and rows.codes is not None:  # two values of a category can be encoded alike
         first, inverse = find_copies(np.column_stack([inverse, rows.codes[:, peers]]).astype(float))
     own, width = rows._replace(own=rows.X), rows.X.shape[1]
-    if len(first) == len(inverse):  # so none need be gathered, and put back
-        return in_blocks(lambda some: measure(groups, own.take(some)), len(first), width)
+    if len(first) > _FEW_COPIES * len(inverse):  # sooner measured again than put back
+        return in_blocks(lambda some: measure(groups, own.take(some)), len(inverse), width)
     measures = in_blocks(lambda some: measure(groups, own.take(first[some])), len(first), width)
     return measures.take(inverse, axis=0)
 

@@ -31,10 +31,11 @@ class Buckets:
         self._held: list[Records] = []
         self._sizes = np.zeros(_BUCKETS, np.int64)  # of what is on disk, in bytes
 
-    def add(self, records: Records) -> None:
-        self._held.append(records)
+    def add(self, *batch: Records) -> None:
+        """A batch is in memory anyway, so a table that comes as one never goes to the disk."""
         if sum(field.nbytes for some in self._held for field in some.values()) > MOST_BYTES_HELD:
             self._spill()
+        self._held += batch
 
     def __iter__(self) -> Iterator[Records]:
         """Once only."""

@@ -100,7 +100,7 @@ def search(
             for store, blocks in zip(stores, batch.marks, strict=True):
                 for marks in blocks:
                     marks["row"] += n_rows
-                    store.add(marks)
+                store.add(*blocks)
             n_rows += batch.n_rows
         for rule, store in zip(rules, stores, strict=True):
             matches, count, is_habit = rule.find(store, n_rows)
