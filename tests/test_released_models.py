@@ -63,6 +63,7 @@ def described(kind):
 
 
 def schema():
+    all_methods()  # which imports their classes
     ours = {tag: cls for tag, cls in sorted(CLASSES.items()) if cls.__module__.startswith("oddrow")}
     return {
         tag: {name: described(get_type_hints(cls)[name]) for name in stored_fields(cls)}
