@@ -1,6 +1,7 @@
 """Each detector beside its fastest peer: a fit, the training rows' scores and as many new ones."""
 
 import traceback
+from collections import defaultdict
 from functools import partial
 from statistics import geometric_mean
 
@@ -11,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from timing.measure import cost_of_call, print_head, print_row, verdict
 from timing.tables import make_task, scaled_rows
 
-_MEAN_TARGET = 5
+_MEAN_TARGET = 10
 _WARM_UP_ROWS = 400
 _ROWS_WORTH_A_HEAT, _PLAINLY_SLOWER = 10_000, 2
 _SAME_RANKS, _LIKE_RANKS, _AUC_MARGIN = 0.99, 0.9, 0.03
@@ -23,7 +24,7 @@ def report(cells, folder, scale):
         *("Method", "Data", "Rows x columns", "oddrow", "Fastest peer", "Its cost"),
         *("Ratio", "Target", "Met", "Agreement"),
     )
-    ratios, n_met, warm = [], 0, set()
+    ratios, n_met, warm, by_family = [], 0, set(), defaultdict(list)
     for cell in cells:
         task = make_task(cell.table, scaled_rows(cell.n_rows, scale), cell.n_columns, folder)
         contest = cell.family(cell.method, task.train.shape)
@@ -41,6 +42,7 @@ def report(cells, folder, scale):
             )
             continue
         ratios.append(theirs.seconds / ours.seconds)
+        by_family[cell.family.__name__].append(ratios[-1])
         met = ratios[-1] >= contest.target
         n_met += met
         print_row(
@@ -54,6 +56,9 @@ def report(cells, folder, scale):
         *(f"{mean:.1f}x", f"{_MEAN_TARGET}x", verdict(mean >= _MEAN_TARGET), ""),
     )
     print(f"\n{n_met} of {len(cells)} cells meet their targets.")
+    print_head("By family", "Family", "Cells", "Geometric mean", "Least", "Most")
+    for family, own in by_family.items():
+        print_row(family, len(own), *(f"{of(own):.1f}x" for of in (geometric_mean, min, max)))
 
 
 def _fastest(peers, task):
