@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numba.core import config, event
+from numba.core import event
 
 import oddrow
 from oddrow.kernels.jit import kernel
@@ -30,7 +30,7 @@ def compilations(argument=21):
 @pytest.fixture
 def cached(tmp_path, monkeypatch):
     """The file that holds `double`."""
-    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert compilations() == 1
     [path] = tmp_path.rglob("*.nbc")
     return path
@@ -38,6 +38,48 @@ def cached(tmp_path, monkeypatch):
 
 def test_each_signature_is_compiled_once(cached):
     assert [compilations(x) for x in (21, 0.25, np.float32(0.5), 0.75, 3)] == [0, 1, 1, 0, 0]
+
+
+def last_cell(X):
+    return X[-1, -1] - X[0, 1]
+
+
+def first_of_second(pair):
+    return pair[1][0]
+
+
+def test_each_layout_and_type_of_array_gets_the_code_that_suits_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    X = np.arange(24.0).reshape(4, 6) ** 2
+    fixed = X.copy()
+    fixed.flags.writeable = False
+    arrays = [X, X[1:], X.T, X[::2, ::3], X.astype(np.float32), X.astype(np.int64), fixed]
+    for compiled in (kernel(last_cell), kernel(last_cell)):  # the second reads the first's files
+        assert list(map(compiled, arrays)) == list(map(last_cell, arrays))
+    assert len(list(tmp_path.rglob("*.nbc"))) == len(arrays) - 1
+    pairs = [(1, np.array([2.5])), (1, np.array([7])), (1, (3, 4)), (1, (3.5, 4))]
+    assert list(map(kernel(first_of_second), pairs)) == [2.5, 7, 3, 3.5]
+
+
+def test_an_error_in_cached_code_is_raised_and_numba_still_works_after_it(tmp_path):
+    (tmp_path / "steps.py").write_text(
+        "from oddrow.kernels.jit import kernel\n"
+        "@kernel\n"
+        "def count(step): return len(range(0, 10, step))\n"
+    )
+    program = (
+        "import sys, steps\n"
+        "print(steps.count(2), 'numba' in sys.modules)\n"
+        "try: steps.count(0)\n"
+        "except ValueError: print('refused')\n"
+        "import numba\n"
+        "print(numba.njit(lambda n: len([0] * n))(3), steps.count(5))"
+    )
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for compiles in ("True", "False"):
+        command = [sys.executable, "-B", "-c", program]
+        printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+        assert printed.split() == ["5", compiles, "refused", "3", "2"]
 
 
 @pytest.mark.parametrize(
@@ -70,8 +112,9 @@ def test_an_upgrade_of_another_file_compiles_again_and_a_new_date_does_not(tmp_p
         "def answer(): return ANSWER\n"
     )
     program = (
+        "import sys\n"
         "from oddrow.kernels.trees.answer import answer\n"
-        "print(answer(), len(answer.stats.cache_hits))"
+        "print(answer(), int('numba' not in sys.modules))"
     )
 
     def answer_and_hits(answer, date):

@@ -27,7 +27,7 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "numba", "polars", "sklearn", "torch"} & set(loaded.split())
 
 
-def test_a_second_process_compiles_nothing_and_opens_the_model(tmp_path):
+def test_a_second_process_needs_no_compiler_and_opens_the_model(tmp_path):
     model = oddrow.Auto().fit(gaussian(3000, 3, 0))
     model.save(tmp_path / "model.oddrow")
     scores = model.decision_function(gaussian(3000, 3, 0))
@@ -35,15 +35,13 @@ def test_a_second_process_compiles_nothing_and_opens_the_model(tmp_path):
         FIT
         + """
     import json, sys
-    from numba.core import event
-    with event.install_recorder("numba:compile") as compiled:
-        oddrow.Auto().fit(X)
-        scores = oddrow.load(sys.argv[1]).decision_function(X)
-    print(json.dumps([len(compiled.buffer), scores.tolist()]))
+    oddrow.Auto().fit(X)
+    scores = oddrow.load(sys.argv[1]).decision_function(X)
+    print(json.dumps(["numba" in sys.modules, scores.tolist()]))
     """
     )
     in_new_process(code, tmp_path / "model.oddrow")
-    assert json.loads(in_new_process(code, tmp_path / "model.oddrow")) == [0, scores.tolist()]
+    assert json.loads(in_new_process(code, tmp_path / "model.oddrow")) == [False, scores.tolist()]
 
 
 def test_it_works_where_no_cache_can_be_written(tmp_path):

@@ -1,32 +1,77 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are declared.
 
-from collections.abc import Callable
+Importing Numba takes a quarter of a small scan, so only a kernel that must be compiled does it.
+"""
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import partial, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event
-from numba.extending import register_jitable
+import numpy as np
+from numpy import ndarray  # a shorter look-up, which every call of a kernel makes
 
-from oddrow.kernels.cache import KernelCache
+from oddrow.kernels import cache
 from oddrow.messages import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not fastmath=True, which would remove tests for NaN and infinity.
 _SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+INLINED: list[Callable[..., Any]] = []
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith("oddrow."):
-            progress("Compiling a step that has not run on this machine before")
+class Kernel:
+    """A function that runs as machine code, with a version for each signature of its calls."""
 
-    def on_end(self, compilation: Any) -> None:
-        pass
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self.function, self.options = function, options
+        self._by_look: dict[Hashable, Callable[..., Any]] = {}
+        self._by_signature: dict[str, Callable[..., Any]] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, *arguments: Any) -> Any:
+        if (version := self._by_look.get(look := _look(arguments))) is None:
+            version = self._by_look[look] = self._version(arguments)
+        return version(*arguments)
+
+    def _version(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        signature = _signature(arguments)
+        with self._lock:
+            if signature not in self._by_signature:
+                if (code := cache.load(self.function, signature)) is None:
+                    progress("Compiling a step that has not run on this machine before")
+                    from oddrow.kernels.compiler import compiled
+
+                    cache.save(self.function, signature, code := compiled(self, arguments))
+                self._by_signature[signature] = code.linked(self.function.__name__)
+        return self._by_signature[signature]
 
 
-event.register("numba:compile", _CompileNotice())
+def _look(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Quicker than a signature, which it settles."""
+    return tuple(
+        [
+            (one.dtype, one.ndim, one.flags.num)
+            if isinstance(one, ndarray)
+            else (type(one), _look(one))
+            if isinstance(one, tuple)
+            else type(one)
+            for one in values
+        ]
+    )
+
+
+def _signature(value: Any) -> str:
+    """All that Numba tells apart in an argument."""
+    if isinstance(value, tuple):
+        return f"{type(value).__name__}({', '.join(map(_signature, value))})"
+    if not isinstance(value, ndarray):
+        return np.dtype(type(value)).str
+    layout = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
+    return f"{value.dtype.str}[{value.ndim} {layout} {value.flags.writeable}]"
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -35,9 +80,7 @@ def kernel(function: Function, **options: Any) -> Function:
     Callers allocate every array. That lets kernels do without reference counts, whose atomic
     updates slow inner loops.
     """
-    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
-    compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    return cast(Function, Kernel(function, **options))
 
 
 def summing_kernel(function: Function) -> Function:
@@ -47,4 +90,19 @@ def summing_kernel(function: Function) -> Function:
 
 def inlined_kernel(function: Function) -> Function:
     """A piece of other kernels. It costs no call, and compiles sooner than a kernel of its own."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    INLINED.append(function)
+    return function
+
+
+class Instruction:
+    """A piece of kernels that `emit(builder, *values)` writes in LLVM's own terms.
+
+    A type is an LLVM vector, "array", or the name of one of Numba's.
+    """
+
+    def __init__(self, result: Any, parameters: tuple[Any, ...], emit: Callable[..., Any]) -> None:
+        self.result, self.parameters, self.emit = result, parameters, emit
+
+
+def instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    return partial(Instruction, result, parameters)

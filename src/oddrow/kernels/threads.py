@@ -10,14 +10,14 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import numba
 from threadpoolctl import ThreadpoolController
 
 from oddrow.messages import without_progress
 
 Result = TypeVar("Result")
 
-_CORES: int = numba.config.NUMBA_NUM_THREADS
+_OWN_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+_CORES = int(os.environ.get("NUMBA_NUM_THREADS") or _OWN_CORES or 1)
 _SHARES_EACH = 4
 _LARGEST_SHARE = 32  # so that an interrupt is soon obeyed
 _NO_LIMIT = nullcontext()

@@ -1,8 +1,7 @@
 """Sixteen 32-bit lanes handled as one inside kernels; LLVM maps them to any processor.
 
 A lane holds a float32, or where an operation says so two int16 or one int32. Numba's own
-vectoriser will not keep a tile of sums in registers. Its cache does not notice edits to this
-file: delete `__pycache__` after one.
+vectoriser will not keep a tile of sums in registers.
 """
 
 import ctypes
@@ -10,15 +9,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from oddrow.kernels.arrays import Singles
+from oddrow.kernels.jit import instruction
 
 WIDTH = 16
-_INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_BYTE, _INT = ir.IntType(8), ir.IntType(32)
+LANES = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT, WIDTH)
 
 
@@ -29,39 +26,10 @@ def empty_lanes(n_rows: int) -> Singles:
     return spare[skip : skip + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
-class Vector(types.Type):  # type: ignore[misc]
-    """The Numba type of an LLVM vector."""
-
-    def __init__(self, name: str, layout: Any) -> None:
-        super().__init__(name=name)
-        self.layout = layout
-
-
-register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
-Lanes = Vector("Lanes", _FLOATS)
-
-
-def operation(signature: Any) -> Any:
-    """Make a kernel function of `emit(builder, *values)`, which writes its LLVM instructions."""
-
-    def define(emit: Any) -> Any:
-        def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            return emit(builder, *values)
-
-        by_arity = (
-            lambda _, a: (signature, lower),
-            lambda _, a, b: (signature, lower),
-            lambda _, a, b, c: (signature, lower),
-        )
-        return intrinsic(by_arity[len(signature.args) - 1])
-
-    return define
-
-
 def call(builder: Any, name: str, result: Any, *values: Any, fastmath: Any = ()) -> Any:
     """One of LLVM's built-in functions."""
     kind = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    function = builder.module.declare_intrinsic(f"llvm.{name}", fnty=kind)
     return builder.call(function, values, fastmath=fastmath)
 
 
@@ -71,50 +39,40 @@ def repeated(builder: Any, value: Any, width: int = WIDTH) -> Any:
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    return call(builder, f"{name}.v{WIDTH}f32", _FLOATS, *values, fastmath=("nnan", "nsz"))
+    return call(builder, f"{name}.v{WIDTH}f32", LANES, *values, fastmath=("nnan", "nsz"))
 
 
 def _as_integers(builder: Any, name: str, *values: Any) -> Any:
     integers = (builder.bitcast(value, _INTS) for value in values)
-    return builder.bitcast(call(builder, f"{name}.v{WIDTH}i32", _INTS, *integers), _FLOATS)
+    return builder.bitcast(call(builder, f"{name}.v{WIDTH}i32", _INTS, *integers), LANES)
 
 
-def _row_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.gep(builder.bitcast(array.data, _FLOATS.as_pointer()), [values[1]])
+def _row_address(builder: Any, array: Any, row: Any) -> Any:
+    return builder.gep(builder.bitcast(array.data, LANES.as_pointer()), [row])
 
 
-def _load(_typing: Any, array: Any, row: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_row_address(context, builder, signature, values), align=4)
-
-    return Lanes(array, types.intp), lower
+def _load(builder: Any, array: Any, row: Any) -> Any:
+    return builder.load(_row_address(builder, array, row), align=4)
 
 
-def _store(_typing: Any, array: Any, row: Any, value: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row_address(context, builder, signature, values), align=4)
-
-    return types.void(array, types.intp, Lanes), lower
+def _store(builder: Any, array: Any, row: Any, value: Any) -> None:
+    builder.store(value, _row_address(builder, array, row), align=4)
 
 
-def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        held = context.make_array(signature.args[0])(context, builder, values[0])
-        offset = builder.mul(values[1], builder.extract_value(held.strides, 0))
-        address = builder.gep(builder.bitcast(held.data, cgutils.voidptr_t), [offset])
-        call(builder, "prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
-
-    return types.void(array, types.intp), lower
+def _prefetch(builder: Any, array: Any, row: Any) -> None:
+    offset = builder.mul(row, builder.extract_value(array.strides, 0))
+    _touch(builder, builder.gep(builder.bitcast(array.data, _BYTE.as_pointer()), [offset]))
 
 
-def _align_stack(_typing: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        anchor = cgutils.alloca_once(builder, ir.IntType(8))
-        anchor.align = 64
-        call(builder, "prefetch.p0", ir.VoidType(), anchor, _INT(0), _INT(3), _INT(1))
+def _align_stack(builder: Any) -> None:
+    with builder.goto_entry_block():
+        anchor = builder.alloca(_BYTE)
+    anchor.align = 64
+    _touch(builder, anchor)
 
-    return types.void(), lower
+
+def _touch(builder: Any, address: Any) -> None:
+    call(builder, "prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
 
 def _tally(builder: Any, a: Any, b: Any, counts: Any) -> Any:
@@ -133,17 +91,17 @@ def _at_most(builder: Any, a: Any, b: Any) -> Any:
 
 def _with_low_bits(builder: Any, a: Any, mask: Any, bits: Any) -> Any:
     high = builder.and_(builder.bitcast(a, _INTS), repeated(builder, builder.not_(mask)))
-    return builder.bitcast(builder.or_(high, repeated(builder, bits)), _FLOATS)
+    return builder.bitcast(builder.or_(high, repeated(builder, bits)), LANES)
 
 
 def _pack(builder: Any, a: Any, b: Any) -> Any:
     # Adding 1.5 * 2^23 leaves the nearest whole number in a float's low bits.
-    shift = _FLOATS([1.5 * 2**23] * WIDTH)
+    shift = LANES([1.5 * 2**23] * WIDTH)
     shorts = ir.VectorType(ir.IntType(16), 2 * WIDTH)
     first, second = (builder.bitcast(builder.fadd(part, shift), shorts) for part in (a, b))
     low_halves = [2 * lane + part * 2 * WIDTH for lane in range(WIDTH) for part in (0, 1)]
     pairs = builder.shuffle_vector(first, second, ir.VectorType(_INT, 2 * WIDTH)(low_halves))
-    return builder.bitcast(pairs, _FLOATS)
+    return builder.bitcast(pairs, LANES)
 
 
 def _add_products(builder: Any, a: Any, b: Any, sums: Any) -> Any:
@@ -158,22 +116,23 @@ def _add_products(builder: Any, a: Any, b: Any, sums: Any) -> Any:
 
 def _add_integers(builder: Any, a: Any, b: Any) -> Any:
     total = builder.add(builder.bitcast(a, _INTS), builder.bitcast(b, _INTS))
-    return builder.bitcast(total, _FLOATS)
+    return builder.bitcast(total, LANES)
 
 
-_unary = operation(Lanes(Lanes))
-_binary = operation(Lanes(Lanes, Lanes))
-_ternary = operation(Lanes(Lanes, Lanes, Lanes))
+_unary = instruction(LANES, LANES)
+_binary = instruction(LANES, LANES, LANES)
+_ternary = instruction(LANES, LANES, LANES, LANES)
 
-load = intrinsic(_load)  # (array, row), of a contiguous 32-bit array that is WIDTH wide
-store = intrinsic(_store)  # (array, row, lanes)
-prefetch = intrinsic(_prefetch)  # (array, row), of any array: its start will soon be needed
+# (array, row) and (array, row, lanes), of a contiguous 32-bit array that is WIDTH wide
+load = instruction(LANES, "array", "intp")(_load)
+store = instruction("void", "array", "intp", LANES)(_store)
+prefetch = instruction("void", "array", "intp")(_prefetch)  # a row that will soon be needed
 # For a kernel that runs out of registers. Otherwise, by the luck of its caller's depth, a vector
 # that is set aside can straddle two pages and slow it by half.
-align_stack = intrinsic(_align_stack)
-splat = operation(Lanes(types.float32))(repeated)  # one value in every lane
-splat_integer = operation(Lanes(types.int32))(
-    lambda builder, value: builder.bitcast(repeated(builder, value), _FLOATS)
+align_stack = instruction("void")(_align_stack)
+splat = instruction(LANES, "float32")(repeated)  # one value in every lane
+splat_integer = instruction(LANES, "int32")(
+    lambda builder, value: builder.bitcast(repeated(builder, value), LANES)
 )
 add = _binary(lambda builder, a, b: builder.fadd(a, b))
 subtract = _binary(lambda builder, a, b: builder.fsub(a, b))
@@ -189,12 +148,12 @@ lesser = _binary(lambda builder, a, b: _as_integers(builder, "smin", a, b))
 greater = _binary(lambda builder, a, b: _as_integers(builder, "smax", a, b))
 add_integers = _binary(_add_integers)
 tally = _ternary(_tally)  # (a, b, counts): adds 1 to an int32 where a <= b
-largest = operation(types.int32(Lanes))(_largest)  # of those counts
-with_low_bits = operation(Lanes(Lanes, types.int32, types.int32))(_with_low_bits)  # (a, mask, bits)
+largest = instruction("int32", LANES)(_largest)  # of those counts
+with_low_bits = instruction(LANES, LANES, "int32", "int32")(_with_low_bits)  # (a, mask, bits)
 pack = _binary(_pack)  # two floats, rounded, as a pair of int16
 add_products = _ternary(_add_products)  # the dot product of two such pairs, added to an int32
-to_float = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), _FLOATS))
-at_most = operation(types.int64(Lanes, Lanes))(_at_most)  # a bit for each lane with a <= b
-first_lane = operation(types.int64(types.int64))(  # the lowest set bit
+to_float = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), LANES))
+at_most = instruction("int64", LANES, LANES)(_at_most)  # a bit for each lane with a <= b
+first_lane = instruction("int64", "int64")(  # the lowest set bit
     lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0))
 )

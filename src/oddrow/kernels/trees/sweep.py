@@ -11,13 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from oddrow.kernels.arrays import Bools, Floats, Ints
-from oddrow.kernels.jit import inlined_kernel, kernel
+from oddrow.kernels.jit import inlined_kernel, instruction, kernel
 from oddrow.kernels.simd.lanes import WIDTH, empty_lanes, first_lane, repeated
 from oddrow.kernels.threads import share_rows
 
@@ -182,12 +179,12 @@ def _rank_cells(cells: Keys, n_rows: int, cuts: Keys, below: Ranks) -> None:
         below[row + 2], below[row + 3] = end - c, end - d
 
 
-def _emit_descent(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    tests, ranks, reached = (
-        context.make_array(kind)(context, builder, value)
-        for kind, value in zip(signature.args, values, strict=True)
-    )
-    number, index = context.get_value_type(signature.args[0].dtype), cgutils.intp_t
+@instruction("void", "array", "array", "array")
+def _descend(builder: Any, tests: Any, ranks: Any, reached: Any) -> None:
+    """From one tree's tests and the rows' ranks, write the branch on which each row ends."""
+    from numba.core import cgutils
+
+    number, index = tests.data.type.pointee, cgutils.intp_t
     rows, word = ir.VectorType(number, _TOGETHER), ir.IntType(32)
     words = builder.bitcast(tests.data, word.as_pointer())
     branches = cgutils.alloca_once_value(builder, rows(None))
@@ -206,9 +203,3 @@ def _emit_descent(context: Any, builder: Any, signature: Any, values: Any) -> No
         turning = builder.icmp_signed("==", held, wanted)
         builder.store(builder.select(turning, right, held), branches)
     builder.store(builder.load(branches), builder.bitcast(reached.data, rows.as_pointer()), align=2)
-
-
-# (one tree's tests, the rows' ranks, reached): writes the branch on which each row ends.
-_descend = intrinsic(
-    lambda _, tests, ranks, reached: (types.void(tests, ranks, reached), _emit_descent)
-)
