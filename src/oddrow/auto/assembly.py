@@ -6,13 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.auto.ensemble import (
-    Ensemble,
-    MemberGroup,
-    measure,
-    own_measures,
-    scale_of,
-)
+from oddrow.auto.ensemble import Ensemble, Measures, MemberGroup, measure, own_measures
 from oddrow.auto.far_rows import cut_bounds
 from oddrow.auto.recipes import PEERS, Part, among_peers, for_normal_rows, without_labels
 from oddrow.auto.reranking import Reranking
@@ -30,7 +24,7 @@ _SURPRISE_KNOTS = np.array([SETTINGS.surprise_nats, SETTINGS.surprise_scores])
 
 class FittedEnsemble(NamedTuple):
     ensemble: Ensemble
-    measures: Floats  # of the training rows, each left out of its own neighbours
+    measures: Measures  # of the training rows, each left out of its own neighbours
     trust_in_normals: float  # from 0 to 1: how far the known normal rows stand for all
     reranking_weights: Floats
 
@@ -65,26 +59,27 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
     ]
     if informed and taught:
         held_out = _cross_fitted(rows, labels, reference)
-        measures = np.hstack([own_measures(_grouped(blind), rows), held_out])
+        measures = Measures(np.hstack([own_measures(_grouped(blind), rows).by_row, held_out]))
     else:
         measures = own_measures(groups, rows)
     offsets = np.array([dict(SETTINGS.offsets).get(name, 0.0) for name in components])
     if PEERS in components:
         offsets += SETTINGS.lead_of_peers * (np.array(components) != PEERS)
-    scaler, units = scale_of(measures), np.array([part.unit for part, _ in weighted])
+    scaler, units = measures.scaler(), np.array([part.unit for part, _ in weighted])
     ensemble = Ensemble(
         groups,
         replace(scaler, scale=np.where(np.isnan(units), scaler.scale, units)),
-        np.array(weights, np.float64).reshape(measures.shape[1], len(components)),
+        np.array(weights, np.float64).reshape(len(units), len(components)),
         (1 - trust) * offsets,
         _SURPRISE_KNOTS,
     )
     is_wide = len(labels) < SETTINGS.rows_for_a_column * rows.X.shape[1]
     if normal.all() and informed and is_wide and can_fold(labels):
-        measures = _cross_fitted(rows, labels, reference)
+        measures = Measures(_cross_fitted(rows, labels, reference))
     others = None
     if informed:
-        others = ensemble.soft_maximum(ensemble.components(ensemble.scaler.asinh(measures[normal])))
+        scaled = ensemble.scaler.asinh(measures.by_row[normal])
+        others = ensemble.soft_maximum(ensemble.components(scaled))
     knots = _surprise_knots(rows.surprise, others, trust if blind else 1.0)
     learnt = np.array([w * part.reranks for part, w in weighted])
     return FittedEnsemble(replace(ensemble, surprise_knots=knots), measures, trust, learnt)
@@ -92,17 +87,23 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
 
 def reranked(base: FittedEnsemble, rows: Features) -> tuple[Ensemble, Floats]:
     """With the default cut settled, and the learnt weights at work below it; and the scores."""
-    scores = base.ensemble.blend(base.measures, rows.surprise)
+    ensemble, (lines, first, inverse) = base.ensemble, base.measures
+    surprise = rows.surprise[first]
+
+    def score_and_shift(some: slice) -> Floats:
+        scaled = ensemble.scaler.asinh(lines[some])
+        shifts = Reranking.shifts(base.reranking_weights, scaled)
+        return np.column_stack([ensemble.blended(scaled, surprise[some]), shifts])
+
+    plain, shifts = in_blocks(score_and_shift, *lines.shape).T
+    scores = np.ascontiguousarray(plain[inverse])
     if not base.reranking_weights.any():
-        return base.ensemble, scores
-    rule = CutRule("logs", 1, *cut_bounds(base.ensemble, rows, scores))
-    cut = rule.outlying_cut(np.sort(scores))
-    reranking = Reranking.fit(base.reranking_weights, scores, cut)
-
-    def rerank(some: slice) -> Floats:
-        return reranking.apply(scores[some], base.ensemble.scaler.asinh(base.measures[some]))
-
-    return replace(base.ensemble, reranking=reranking), in_blocks(rerank, *base.measures.shape)
+        return ensemble, scores
+    ordered = np.sort(scores)
+    cut = CutRule("logs", 1, *cut_bounds(ensemble, rows, scores, ordered)).outlying_cut(ordered)
+    reranking = Reranking.fit(base.reranking_weights, ordered, cut)
+    shifted = in_blocks(lambda some: reranking.shifted(plain[some], shifts[some]), len(plain), 2)
+    return replace(ensemble, reranking=reranking), shifted[inverse]
 
 
 def _grouped(parts: list[Part]) -> list[MemberGroup]:

@@ -1,5 +1,8 @@
 """How the members' measures become one score."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from oddrow.auto.members.edges import Edges
@@ -16,7 +19,7 @@ from oddrow.features.formulas import Breach
 from oddrow.features.matrix import Features
 from oddrow.features.scaling import Scaler
 from oddrow.kernels.algebra.linear import project
-from oddrow.kernels.arrays import Floats, sample_rows
+from oddrow.kernels.arrays import Floats, Ints, sample_rows, take_rows
 from oddrow.kernels.statistics.by_row import soft_maxima
 from oddrow.kernels.statistics.distinct import find_copies
 from oddrow.kernels.threads import map_blocks
@@ -70,27 +73,47 @@ def measure(groups: list[MemberGroup], rows: Features) -> Floats:
     return np.array(measures).reshape(len(measures), len(rows.X)).T.copy()  # quicker than stacking
 
 
-def own_measures(groups: list[MemberGroup], rows: Features) -> Floats:
+class Measures(NamedTuple):
+    """Of some rows. Copies may share a line."""
+
+    lines: Floats
+    first: Ints | slice = slice(None)  # the row that each line is of
+    inverse: Ints | slice = slice(None)  # the line of each row
+
+    @property
+    def by_row(self) -> Floats:
+        return take_rows(self.lines, self.inverse)
+
+    def scaler(self) -> Scaler:
+        lines = np.arange(len(self.lines))[self.inverse]
+        return Scaler.robust(self.lines.take(lines[sample_rows(len(lines), _SCALE_SAMPLE)], 0))
+
+
+def own_measures(groups: list[MemberGroup], rows: Features) -> Measures:
     """Measure each distinct training row once, leaving it out of its own neighbours."""
     first, inverse = find_copies(rows.X)
-    if rows.gaps is not None:  # a value that was filled in can equal one that was given
-        gappy = np.flatnonzero(rows.gaps.any(axis=1))
-        patterns = np.zeros(len(inverse))
-        patterns[gappy] = 1 + find_copies(np.packbits(rows.gaps[gappy], axis=1).astype(float))[1]
-        first, inverse = find_copies(np.column_stack([inverse, patterns]))
-    members = (member for group in groups for member in group.members)
-    peers = [member.place for member in members if isinstance(member, PeerDistance)]
-    if peers and rows.codes is not None:  # two values of a category can be encoded alike
-        first, inverse = find_copies(np.column_stack([inverse, rows.codes[:, peers]]).astype(float))
+    for key in _unencoded(groups, rows) if len(first) <= _FEW_COPIES * len(inverse) else ():
+        if (key.take(first).take(inverse) != key).any():
+            first, inverse = find_copies(inverse[:, None], key[:, None])
     own, width = rows._replace(own=rows.X), rows.X.shape[1]
     if len(first) > _FEW_COPIES * len(inverse):  # sooner measured again than put back
-        return in_blocks(lambda some: measure(groups, own.take(some)), len(inverse), width)
-    measures = in_blocks(lambda some: measure(groups, own.take(first[some])), len(first), width)
-    return measures.take(inverse, axis=0)
+        return Measures(
+            in_blocks(lambda some: measure(groups, own.take(some)), len(inverse), width)
+        )
+    lines = in_blocks(lambda some: measure(groups, own.take(first[some])), len(first), width)
+    return Measures(lines, first, inverse)
 
 
-def scale_of(measures: Floats) -> Scaler:
-    return Scaler.robust(measures.take(sample_rows(len(measures), _SCALE_SAMPLE), 0))
+def _unencoded(groups: list[MemberGroup], rows: Features) -> Iterator[Ints]:
+    """What members can tell apart in rows that are encoded alike: their gaps, and their peers."""
+    if rows.gaps is not None:
+        gappy = np.flatnonzero(rows.gaps.any(axis=1))
+        patterns = np.zeros(len(rows.X), np.int64)
+        patterns[gappy] = 1 + find_copies(np.packbits(rows.gaps[gappy], axis=1))[1]
+        yield patterns
+    for member in (member for group in groups for member in group.members):
+        if isinstance(member, PeerDistance) and rows.codes is not None:
+            yield rows.codes[:, member.place]
 
 
 @stored("ensemble")
@@ -131,11 +154,11 @@ class Ensemble:
 
     def blend(self, measures: Floats, surprise: Floats) -> Floats:
         if 0 < len(measures) <= _BLOCK:
-            return self._blended(self.scaler.asinh(measures), surprise)
+            return self.blended(self.scaler.asinh(measures), surprise)
         parts = map_blocks(lambda s: self.blend(measures[s], surprise[s]), len(measures), _BLOCK)
         return np.concatenate([np.empty(0), *parts])
 
-    def _blended(self, scaled: Floats, surprise: Floats) -> Floats:
+    def blended(self, scaled: Floats, surprise: Floats) -> Floats:
         rarity = np.interp(surprise, self.surprise_knots[0], self.surprise_knots[1])
         components = np.concatenate([self.components(scaled), rarity[:, None]], axis=1)
         scores = self.soft_maximum(components)
@@ -145,7 +168,7 @@ class Ensemble:
         """Each measure on the training rows' scale, and then the score."""
         scaled = self.scaler.asinh(measures)
         is_small = len(measures) <= _BLOCK
-        scores = self._blended(scaled, surprise) if is_small else self.blend(measures, surprise)
+        scores = self.blended(scaled, surprise) if is_small else self.blend(measures, surprise)
         return np.concatenate([scaled, scores[:, None]], axis=1)
 
     def components(self, scaled_measures: Floats) -> Floats:

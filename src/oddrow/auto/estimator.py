@@ -87,4 +87,4 @@ class Auto(Detector):
             return CutRule("logs", 1, *scorer.cut_range.tolist())
         if isinstance(scorer, Supervised):
             return CutRule("votes", 1, scorer.least_cut, tunable=True)
-        return CutRule("logs", 1, *cut_bounds(scorer, rows, scores))
+        return CutRule("logs", 1, *cut_bounds(scorer, rows, scores, np.sort(scores)))

@@ -20,11 +20,13 @@ _TOUCHED = 0.1  # of a population: if more of it is flagged, that is for being t
 _MOST_SCATTERED, _SAMPLE = 0.25, 2000
 
 
-def cut_bounds(ensemble: Ensemble, rows: Features, scores: Floats) -> tuple[float, float]:
-    """The least and the most that the cut may be."""
+def cut_bounds(
+    ensemble: Ensemble, rows: Features, scores: Floats, ordered: Floats
+) -> tuple[float, float]:
+    """The least and the most that the cut may be. `ordered` are the scores, rising."""
     if not rows.values.size:
         return -np.inf, np.inf
-    flagged = scores > outlying_cut(np.sort(scores), 1)
+    flagged = scores > outlying_cut(ordered, 1)
     sample = sample_rows(len(scores), _SAMPLE)
     Z, some = np.arcsinh(rows.values[sample]), scores[sample]
     # A group that is no evidence has a cut of its own: its rows are judged against each other.
@@ -32,7 +34,7 @@ def cut_bounds(ensemble: Ensemble, rows: Features, scores: Floats) -> tuple[floa
     if flagged.mean() > 2 * _LEAST_SHARE and Z.shape[1] <= MOST_COLUMNS:
         found = populations(rows.values[sample], Z)
         groups += [some[group] for group in found if flagged[sample][group].mean() > _TOUCHED]
-    most = outlying_cut(np.sort(scores), 1, fence=np.inf, most=_MOST_SCATTERED)
+    most = outlying_cut(ordered, 1, fence=np.inf, most=_MOST_SCATTERED)
     if np.mean(far := some > most) <= CLUMP_SHARE / 2:
         most = np.inf
     elif _lie_together(Z, far):
@@ -50,12 +52,13 @@ def _sharing_a_value(
     if flagged.sum() < (fewest := max(_FEWEST_ROWS, _LEAST_SHARE * len(scores))):
         return
     X = rows.X[:, : rows.n_numbers]
-    commonest = np.median(X[flagged], axis=0)
-    sharing = commonest == X
-    is_cause = sharing[flagged].sum(axis=0) > np.maximum(sharing.sum(axis=0) / 4, fewest - 1e-9)
-    for column in np.flatnonzero(is_cause):
-        if len(np.unique(X[:, column])) <= _MOST_LEVELS:
-            group = np.flatnonzero(sharing[:, column])
+    commonest = np.median(far := X[flagged], axis=0)
+    n_far = (far == commonest).sum(axis=0)
+    # In most columns, the first rows alone are too many.
+    may_cause = n_far > np.maximum((X[: 16 * len(far)] == commonest).sum(axis=0) / 4, fewest - 1e-9)
+    for column in np.flatnonzero(may_cause):
+        group = np.flatnonzero(X[:, column] == commonest[column])
+        if n_far[column] > len(group) / 4 and len(np.unique(X[:, column])) <= _MOST_LEVELS:
             tried = rows.take(group[sample_rows(len(group), _TRIED)])
             tried.X[:, column] = np.median(X[:, column])
             if np.median(score_rows(ensemble, tried)) < np.quantile(scores[~flagged], 0.9):

@@ -25,10 +25,17 @@ class Reranking:
         require(self.weights.ndim == 1 and self.headroom > 0, "reranking")
 
     @classmethod
-    def fit(cls, weights: Floats, scores: Floats, cut: float) -> "Reranking":
-        return cls(weights, cut, max(cut - float(np.median(scores)), 1.0))
+    def fit(cls, weights: Floats, ordered: Floats, cut: float) -> "Reranking":
+        median = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+        return cls(weights, cut, max(cut - median, 1.0))
 
     def apply(self, scores: Floats, scaled_measures: Floats) -> Floats:
-        shift = project(scaled_measures, self.weights[:, None] / self.headroom)[:, 0]
-        left = (self.cut - scores) * np.exp(-np.minimum(shift, _MOST_SHIFT))
+        return self.shifted(scores, self.shifts(self.weights, scaled_measures))
+
+    @staticmethod
+    def shifts(weights: Floats, scaled_measures: Floats) -> Floats:
+        return project(scaled_measures, weights[:, None])[:, 0]
+
+    def shifted(self, scores: Floats, shifts: Floats) -> Floats:
+        left = (self.cut - scores) * np.exp(-np.minimum(shifts / self.headroom, _MOST_SHIFT))
         return np.where(scores > self.cut, scores, self.cut - left)

@@ -50,7 +50,7 @@ class Settings(NamedTuple):
     relation_rows: int = 4000  # limit
     neighbours: int = 16  # tuned
     scouts: tuple[int, int] = (128, 36)  # tuned: the rows, and neighbours, that find the core
-    forest: tuple[int, int] = (200, 256)  # tuned: trees, and rows for each
+    forest: tuple[int, int] = (100, 256)  # tuned: trees, and rows for each
     core_share: float = 0.7  # tuned
     trusted_share: float = 0.97  # tuned: the rows that relations are learnt from
     population: float = 0.03  # tuned on planted tables: a category with its own core

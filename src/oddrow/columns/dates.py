@@ -137,8 +137,13 @@ def _iso_seconds(text: pl.Series) -> Floats | None:
     is_alike = text.str.contains("^" + shape.replace("%.f", r"(?:\.[0-9]{1,9})?") + zone + "$")
     local = text.str.head(-len(like[4])) if like[4] else text
     moments = local.str.to_datetime(spec, time_unit="us", strict=False, cache=False)
-    whole, part = np.divmod(moments.to_physical().fill_null(0).to_numpy(), 1_000_000)
-    return np.where((is_alike & moments.is_not_null()).to_numpy(), whole + part / 1e6, nan)
+    ticks = moments.to_physical().fill_null(0).to_numpy()
+    whole = ticks // 1_000_000
+    seconds: Floats = (
+        whole + (ticks - whole * 1_000_000) / 1e6 if like[3] else whole.astype(np.float64)
+    )
+    seconds[~(is_alike & moments.is_not_null()).to_numpy()] = nan
+    return seconds
 
 
 def _spelt_seconds(text: pl.Series, order: str | None, language: Language) -> Floats:

@@ -31,6 +31,10 @@ class Buckets:
         self._held: list[Records] = []
         self._sizes = np.zeros(_BUCKETS, np.int64)  # of what is on disk, in bytes
 
+    @property
+    def is_on_disk(self) -> bool:
+        return bool(self._sizes.any())
+
     def add(self, *batch: Records) -> None:
         """A batch is in memory anyway, so a table that comes as one never goes to the disk."""
         if sum(field.nbytes for some in self._held for field in some.values()) > MOST_BYTES_HELD:
@@ -39,7 +43,7 @@ class Buckets:
 
     def __iter__(self) -> Iterator[Records]:
         """Once only."""
-        if not self._sizes.any():
+        if not self.is_on_disk:
             if self._held:
                 yield self._taken()
             return

@@ -21,7 +21,7 @@ def in_content_order(cells: Cells, labels: Floats, thinned: bool) -> tuple[Ints,
     If `thinned`, one row stands for the copies after it, so that a table twice over is that table.
     """
     keys = content_keys(*cells)
-    order = np.argsort(keys | np.nan_to_num(labels, nan=2).astype(np.uint64))
+    order = np.argsort(keys | np.fmin(labels, 2).astype(np.uint64))
     if thinned:
         counts = np.unique(keys, return_counts=True)[1]
         if len(few := counts[counts < _mass(len(keys))]) and len(counts) < len(keys):

@@ -34,8 +34,8 @@ def outlying_cut(
     """
     levels, n_above = distinct_levels(logs, 1e-9)
     origin = levels[len(levels) // 2]
-    bulks = Bulks.of(
-        np.exp(np.clip(power * (levels - origin), -300, 300)), n_above, len(logs), most
+    bulks = Bulks.of(levels, n_above, len(logs), most).on_scale(
+        lambda some: np.exp(np.clip(power * (some - origin), -300, 300))
     )
     steps = (bulks.upper - bulks.middle) * (2 * bulks.doubt - 1)
     limits = bulks.last + np.maximum(steps, _LEAST_GAP * (bulks.last - bulks.middle))

@@ -194,7 +194,7 @@ class Detector(Classifier):
             order, is_kept = in_content_order(cells, labels, thinned=all_normal)
             cells = cells.take(order)
             labels, places = labels[order], np.empty_like(order)
-            places[order] = np.cumsum(is_kept) - 1
+            places[order] = np.arange(len(order)) if is_kept.all() else np.cumsum(is_kept) - 1
             kept = cells if is_kept.all() else cells.take(np.flatnonzero(is_kept))
             by_row = {name: values[order[is_kept]] for name, values in by_row.items()}
         preprocessor = Preprocessor.fit(plan, cells, labels, kept, encode)

@@ -169,14 +169,14 @@ class Model(Estimator):
     def _table(self, X: Any) -> Table:
         return completed(self.plan_, as_table(X), self._context.carried)
 
-    def _judged(self, table: Table) -> tuple[Floats, Findings | None]:
+    def _judged(self, table: Table, read: Cells | None = None) -> tuple[Floats, Findings | None]:
         """The scores, and if there are rules, what breaks them."""
         with using_threads(self.n_jobs):
             table = completed(self.plan_, table, self._context.carried)
-            cells = self.plan_.read(table)
+            cells = self.plan_.read(table) if read is None else read
             costly = self.stores_rows and len(cells.numbers) >= _ROWS_WORTH_MERGING
             if costly and self.training_.has_many_copies:
-                first, inverse = find_copies(np.hstack(cells))
+                first, inverse = find_copies(*cells)
                 scores = score_cells(self.scorer_, self.preprocessor_, cells.take(first))[inverse]
             else:
                 scores = score_cells(self.scorer_, self.preprocessor_, cells)

@@ -7,6 +7,7 @@ import numpy as np
 from oddrow.columns.plan import Cells
 from oddrow.features.matrix import Features, Scorer, block_rows, bounded
 from oddrow.features.preprocessor import Preprocessor
+from oddrow.keeping import Lazy
 from oddrow.kernels.arrays import Floats
 from oddrow.kernels.neighbours.index import NeighbourIndex
 from oddrow.kernels.threads import map_blocks
@@ -54,10 +55,14 @@ def in_blocks(work: Callable[[slice], Floats], n_rows: int, n_columns: int) -> F
     block = min(block_rows(n_columns), max(1024, -(-n_rows // 4)))
     if n_rows <= block:
         return work(slice(None))
+    whole = Lazy()  # filled in place, as fresh memory is slow
 
     def score(some: slice) -> Floats:
         if n_rows > 4 * block:
             progress(f"Scoring rows: {some.start / n_rows:.0%}")
-        return work(some)
+        part = work(some)
+        out = whole.get(lambda: np.empty((n_rows, *part.shape[1:]), part.dtype))
+        out[some] = part
+        return out
 
-    return np.concatenate(map_blocks(score, n_rows, block))
+    return map_blocks(score, n_rows, block)[0]

@@ -89,7 +89,9 @@ class Threshold:
         if taught and rule.learnt is not None:
             cut = Cut(rule.learnt, _LEARNT)
         else:
-            cut = Cut(rule.outlying_cut(cuts.in_order(scores, weights)), _EVIDENCE)
+            is_settled = rule.least == rule.most
+            found = rule.least if is_settled else rule.outlying_cut(cuts.in_order(scores, weights))
+            cut = Cut(found, _EVIDENCE)
             if taught and rule.tunable:
                 like_known = max(cuts.cut_at_known(scores, known.labels, weights), rule.least)
                 cut = cut if like_known >= cut.score else Cut(like_known, _LIKE_KNOWN)
@@ -176,8 +178,8 @@ class Threshold:
 
     @cached_property
     def has_many_copies(self) -> bool:
-        scores = np.sort(self.scores)
-        return bool(np.mean(scores[1:] == scores[:-1]) > 0.1)
+        scores = self.ordered if self.weights is None else np.sort(self.scores)
+        return bool(np.mean(scores[1:] == scores[:-1]) > 0.2)
 
     @cached_property
     def ordered_normal(self) -> Floats:

@@ -27,7 +27,7 @@ class Trials:
         relations = getattr(scorer, "worst_relation", None)
         self.expected = expectation(preprocessor, cells, relations and relations(self.as_they_are))
         self.n_numbers = cells.numbers.shape[1]
-        self._distinct, self._inverse = find_copies(np.hstack(cells))
+        self._distinct, self._inverse = find_copies(*cells)
         own = self.as_they_are._replace(own=self.as_they_are.X).take(self._distinct)
         self.scores = bounded(scorer.score(own))[self._inverse]
         self.has_helped = np.zeros((len(self.scores), len(preprocessor.plan.fields)), np.bool_)

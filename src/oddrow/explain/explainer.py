@@ -21,11 +21,10 @@ from oddrow.kernels.arrays import Floats
 from oddrow.kernels.statistics.spread import or_one
 from oddrow.kernels.threads import map_blocks, using_threads
 from oddrow.messages import progress
-from oddrow.rules.findings import SCHEMA
+from oddrow.rules.findings import NO_FINDINGS
 
 Kept = TypeVar("Kept")
 
-NO_FINDINGS = pl.DataFrame(schema=SCHEMA)
 _NOTABLE = 0.9  # quantile of the scores
 
 

@@ -10,10 +10,11 @@ from oddrow.columns.frames import Table
 from oddrow.columns.plan import Cells
 from oddrow.context.recipe import Recipe, Row, Signal
 from oddrow.context.timeline import TIME, number
-from oddrow.explain.explainer import NO_FINDINGS, Explainer
+from oddrow.explain.explainer import Explainer
 from oddrow.explain.reasons import MOST_REASONS, ORDINARY_KINDS, Explanation, Reason, in_a_line
 from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats
+from oddrow.rules.findings import NO_FINDINGS
 
 _WEAKEST = 0.5  # of the strongest lead
 

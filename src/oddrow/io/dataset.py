@@ -16,8 +16,9 @@ from oddrow.frozen import frozen
 from oddrow.io.partition import Batch, InMemory, Partition, without_results
 from oddrow.io.read.fetching import Fetched
 from oddrow.io.read.files import partitions_of
+from oddrow.kernels.threads import map_blocks
 from oddrow.locations import Location, origin
-from oddrow.messages import InputError, gathering_notes, progress
+from oddrow.messages import InputError, gathering_notes, note, progress
 
 MOST_CELLS_HELD = 25_000_000
 MOST_BYTES_HELD = 300_000_000
@@ -54,7 +55,14 @@ class Dataset:
 
     def whole(self) -> tuple[pl.DataFrame, list[int]]:
         """All rows, and how many of them each partition has."""
-        frames = [[as_frame(batch.table) for batch in one.batches()] for one in self.partitions]
+
+        def read(place: slice) -> tuple[list[pl.DataFrame], list[str]]:
+            with gathering_notes() as notes:
+                return [as_frame(one.table) for one in self.partitions[place][0].batches()], notes
+
+        frames, notes = zip(*map_blocks(read, len(self.partitions), 1), strict=True)
+        for text in chain.from_iterable(notes):
+            note(text)
         whole = pl.concat(chain.from_iterable(frames), how="diagonal_relaxed")
         return whole, [sum(map(len, own)) for own in frames]
 

@@ -3,6 +3,7 @@
 A change is reported only if it is both large enough to matter and too large for chance.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from oddrow.columns import cells
 from oddrow.columns.fields import CategoryField, NumberField, show_number
+from oddrow.columns.plan import Cells
 from oddrow.core.detector import Detector
 from oddrow.features.preprocessor import ColumnStats
 from oddrow.jobs.chance import Change, percent
@@ -24,15 +26,17 @@ _WEEKDAYS = "mon", "tue", "wed", "thu", "fri", "sat", "sun"
 _RANGE_ROWS = 1000  # the usual range comes from this many training rows at most
 
 
-def find_drift(model: Detector, totals: ScoreSummary, label: str | None) -> dict[str, Any]:
-    """`label` is a column that only measures the model."""
+def find_drift(
+    model: Detector, totals: ScoreSummary, new: Cells, label: str | None
+) -> dict[str, Any]:
+    """`new` are the cells of the sample. `label` is a column that only measures the model."""
     plan, usual, sample = model.plan_, model.preprocessor_.stats, totals.sample.table
     n_old, flagged = len(model.training_.scores), flagged_share(model, totals)
     findings = table_changes(model, totals, label)
     if flagged.rose(max(flagged.old, 0.002)):
         findings.append(Finding(None, "flagged share", f"The model flags {flagged}."))
     if totals.n_rows:
-        frame, new = plan.matched(sample), plan.read(sample)
+        frame = plan.matched(sample)
         for place, field in enumerate(plan.numbers):
             changes = _number_changes(new.numbers[:, place], usual, place, n_old, field)
             findings += [
@@ -41,9 +45,9 @@ def find_drift(model: Detector, totals: ScoreSummary, label: str | None) -> dict
         for category, codes, counts in zip(plan.categories, new.codes.T, usual.counts, strict=True):
             name = category.columns[0]
             unknown = frame.get_column(name).filter(codes == len(counts) - 1)
-            names = cells.as_text(unknown).drop_nulls().alias("name").value_counts()
-            commonest = names.sort(["count", "name"], descending=[True, False])["name"].head(4)
-            changes = _category_changes(category, codes, counts, commonest.to_list())
+            uses = Counter(cells.as_text(unknown).drop_nulls().to_list())
+            commonest = sorted(sorted(uses), key=uses.__getitem__, reverse=True)[:4]
+            changes = _category_changes(category, codes, counts, commonest)
             findings += [Finding(name, kind, f"{name} {text}.") for kind, text in changes]
     return {
         "flagged_share": flagged.new,

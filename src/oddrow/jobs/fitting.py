@@ -67,6 +67,7 @@ def fit(
         training.starts,
         training.rows[seen.breaking],
         known.reviewed,
+        seen.cells if training.is_held else None,
     )
     groups = _groups(model, seen.cells, int(training.starts[-1]))
     known = known._replace(facts={**known.facts, **groups})

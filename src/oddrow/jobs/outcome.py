@@ -15,7 +15,7 @@ from oddrow.core.detector import Detector
 from oddrow.explain.reasons import Explanation
 from oddrow.frozen import frozen
 from oddrow.geology.places import Places
-from oddrow.io.write.added import ANY_DERIVED, FLAG, REASON, ROW, SCORE, SITE_KM
+from oddrow.io.write.added import FLAG, REASON, ROW, SCORE, SITE_KM, without_derived
 from oddrow.io.write.numbers import with_numbers
 from oddrow.jobs.drift import find_drift
 from oddrow.jobs.gate import run_checks
@@ -116,10 +116,9 @@ class Outcome:
         """Each with its finding in the oddest row that has one."""
         examples: dict[str, dict[str, Any]] = {}
         if self.scored_dataset.summary().n_findings:
-            picks = self.scored_dataset.summary().top
-            lines = self.scored_dataset.scoring.findings(picks).to_frame()
-            lines = lines[np.argsort(picks.keys[lines["row"].to_numpy()], kind="stable")]
-            for line in lines.unique("rule", keep="first").to_dicts():
+            top = self.scored_dataset.summary().top
+            picks = top.take(np.argsort(top.keys, kind="stable"))
+            for line in self.scored_dataset.findings_of(picks).first_of_each_rule().to_dicts():
                 examples[line["rule"]] = {
                     "row": int(picks.rows[line["row"]]) + 1,
                     "other_row": line["other_row"],
@@ -133,19 +132,28 @@ class Outcome:
 
     @cached_property
     def top(self) -> pl.DataFrame:
+        return self._top_with(None)
+
+    def _top_with(self, names: list[str] | None) -> pl.DataFrame:
+        """With these of the input's columns, or all."""
         picks = self.queue(self.n_top)
-        cells = as_frame(picks.table).drop(ANY_DERIVED)
+        cells = without_derived(as_frame(picks.table))
+        cells = cells if names is None else cells[:, names]
         if self.scored_dataset.dataset.files:
             cells = with_numbers(cells, self.model.plan_)
         site_km = self.scored_dataset.scoring.site_km(picks.table)
-        return self._ranked(picks, in_words(self._top_explanations), *site_km).hstack(cells)
+        return self._ranked(picks, in_words(self._top_explanations), *site_km).hstack(
+            cells.get_columns()
+        )
 
     @cached_property
     def drift(self) -> dict[str, Any] | None:
         """For new rows, how they differ as a whole from the training rows."""
         if self.info is not None:
             return None
-        return find_drift(self.model, self.scored_dataset.summary(), self.truth.column)
+        totals = self.scored_dataset.summary()
+        sampled = self.scored_dataset.cells_of(totals.sample)
+        return find_drift(self.model, totals, sampled, self.truth.column)
 
     @cached_property
     def gate(self) -> dict[str, Any] | None:
@@ -155,10 +163,10 @@ class Outcome:
         plan, totals = self.model.plan_, self.scored_dataset.summary()
         recipe = recipe_of(plan)
         named_by = [*(recipe.timeline.entities if recipe else []), *id_columns(plan)]
-        ids = [name for name in named_by if name in self.top]
+        ids = [name for name in dict.fromkeys(named_by) if name in as_frame(totals.top.table)]
         # As text, since Python has no date past the year 9999.
-        brief = self.top.select(ROW, SCORE, FLAG, REASON, *dict.fromkeys(ids))
-        brief = brief.with_columns(pl.selectors.by_dtype(pl.Date, pl.Datetime).cast(pl.String))
+        dates = pl.selectors.by_dtype(pl.Date, pl.Datetime)
+        brief = self._top_with(ids).with_columns(dates.cast(pl.String))
         top_rows = f"the top {counted(self.n_top, 'row')}"
         return {
             "method": self.model.method_name.lower(),

@@ -17,7 +17,7 @@ from oddrow.evaluation.splits import Holdout
 from oddrow.frozen import frozen
 from oddrow.geology.assays import as_assays
 from oddrow.geology.places import Places, Positions
-from oddrow.io.write.added import ANY_DERIVED
+from oddrow.io.write.added import without_derived
 from oddrow.jobs.options import Options
 from oddrow.kernels.arrays import Floats
 from oddrow.messages import InputError
@@ -106,7 +106,7 @@ class ColumnRoles:
     def plan(self, frame: pl.DataFrame) -> Plan:
         types = self.types | dict.fromkeys(self.within, "category")
         plan = infer_plan(
-            memo.sharing(frame.drop(ANY_DERIVED), frame),
+            memo.sharing(without_derived(frame), frame),
             self.left_out,
             self.reading,
             types=types,

@@ -33,6 +33,7 @@ class TrainingSample(NamedTuple):
     rows: Ints  # their places in the input; copies in a sample share the place of the first
     weights: Floats | None  # how many rows of the input each stands for; None if all are here
     starts: Ints  # of the partitions, and last, the number of input rows
+    is_held: bool = False  # whether it is the input itself, as one batch
 
     @classmethod
     def of(
@@ -41,7 +42,8 @@ class TrainingSample(NamedTuple):
         if dataset.is_small:  # the model must not depend on where its output goes
             frame, heights = dataset.whole()
             starts = np.cumsum([0, *heights])
-            return cls(frame, roles.checked_labels(frame), np.arange(frame.height), None, starts)
+            labels = roles.checked_labels(frame)
+            return cls(frame, labels, np.arange(frame.height), None, starts, dataset.is_held)
         sample = _sampled(dataset, roles, verdicts, run)
         picks = reduce(lambda a, b: a.joined(b, 0), (one.drawn() for one in sample.classes))
         picks = picks.take(np.argsort(picks.rows))

@@ -18,7 +18,7 @@ from oddrow.core.profile import (
     forms_of,
     sample_of,
 )
-from oddrow.io.write.added import ANY_DERIVED
+from oddrow.io.write.added import without_derived
 from oddrow.jobs.chance import Change, percent
 from oddrow.messages import listed
 from oddrow.streaming.summary import ScoreSummary
@@ -93,7 +93,7 @@ def _shared_by_chance(n_shared: int, n_new: int, model: Detector) -> int:
 
 def _columns(plan: Plan, frame: pl.DataFrame, label: str | None) -> Iterator[Finding]:
     """A column that holds nothing, or that is not for the model, may come and go."""
-    present, trained = frame.drop(ANY_DERIVED).columns, [column.name for column in plan.columns]
+    present, trained = without_derived(frame).columns, [column.name for column in plan.columns]
     for column in plan.columns:
         is_asked = column.kind in _MAY_BE_ABSENT or column.name == label
         if not is_asked and find_column(column.name, present) is None:

@@ -1,5 +1,6 @@
 """The array types that kernels exchange."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ Bools = NDArray[np.bool_]
 
 LARGEST = 1e150  # inputs are clipped to this, so that sums of their squares stay finite
 
+_CELLS_IN_CACHE = 1 << 15
+
 
 def require(condition: object, what: str) -> None:
     """Guard compiled code, which checks no bounds, against arrays that do not fit together."""
@@ -22,6 +25,17 @@ def require(condition: object, what: str) -> None:
 def for_kernel(X: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
     """Contiguous and writable, so that a kernel compiles only once. Quicker than `np.require`."""
     return X if X.flags.carray and X.dtype == dtype else np.array(X, dtype, order="C")
+
+
+def side_by_side(parts: Sequence[NDArray[Any]]) -> Floats:
+    """For a kernel, and with one copy at most."""
+    if parts[0].shape[1] == (width := sum(part.shape[1] for part in parts)):
+        return for_kernel(parts[0])
+    joined, block = np.empty((len(parts[0]), width)), _CELLS_IN_CACHE // width + 1
+    for start in range(0, len(joined), block):
+        rows = slice(start, start + block)
+        np.concatenate([part[rows] for part in parts], axis=1, out=joined[rows])
+    return joined
 
 
 def take_rows(X: NDArray[Any], rows: slice | Ints) -> NDArray[Any]:

@@ -26,9 +26,9 @@ class MachineCode(NamedTuple):
 
     def linked(self, name: str) -> Callable[..., Any]:
         functions, target = _runtime(), binding.Target.from_triple(binding.get_process_triple())
-        engine = binding.create_mcjit_compiler(
-            binding.parse_assembly(""), target.create_target_machine(jit=True)
-        )
+        nothing = binding.parse_assembly("")
+        engine = binding.create_mcjit_compiler(nothing, target.create_target_machine(jit=True))
+        engine.remove_module(nothing)  # which takes longer to compile than all the rest
         if not all(map(binding.address_of_symbol, self.needs)):  # as with Intel's vector maths
             import_module("numba.core.registry").cpu_target.target_context.refresh()
         engine.add_object_file(binding.ObjectFileRef.from_data(self.code))

@@ -22,6 +22,7 @@ from oddrow.modelfile.codec import UnknownClassError, decode, encode
 from oddrow.modelfile.migrations import FORMAT_VERSION, migrated
 
 _MANIFEST = "manifest.json"
+_TRIED = 4096
 # What a broken zip, or contents that do not fit together, can raise. A TypeError is our own bug.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -46,13 +47,22 @@ def write(path: Path, contents: dict[str, Any]) -> None:
         def store(array: NDArray[Any]) -> str:
             if id(array) not in names:
                 names[id(array)] = f"{len(names)}.npy"
-                with archive.open(names[id(array)], "w", force_zip64=True) as member:
+                entry = (
+                    names[id(array)] if _packs_well(array) else zipfile.ZipInfo(names[id(array)])
+                )
+                with archive.open(entry, "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
             return names[id(array)]
 
         manifest = {"format": "oddrow", "version": FORMAT_VERSION} | contents
         archive.writestr(_MANIFEST, encode(manifest, store))
         archive.comment = _seal(archive)
+
+
+def _packs_well(array: NDArray[Any]) -> bool:
+    """Scores do not, and packing them would be most of the time to save or open a model."""
+    some = array.flat[:_TRIED].tobytes()
+    return len(zlib.compress(some, 1)) < 0.8 * len(some)
 
 
 def _seal(archive: zipfile.ZipFile) -> bytes:

@@ -61,7 +61,10 @@ def decode(value: Any, kind: Any, fetch: Callable[[str], NDArray[Any]]) -> Any:
         if len(options) == 1:
             return decode(value, options[0], fetch)
     elif origin in (list, Iterable):
-        return [decode(item, get_args(kind)[0], fetch) for item in decode(value, list, fetch)]
+        items, own = decode(value, list, fetch), get_args(kind)[0]
+        if own in (str, int, float) and set(map(type, items)) <= {own}:
+            return items
+        return [decode(item, own, fetch) for item in items]
     elif kind is np.ndarray or kind in _DTYPES:
         array = fetch(decode(value, str, fetch))
         dtype = _DTYPES.get(kind, array.dtype)

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddrow.columns.cells import as_text
 from oddrow.frozen import frozen
-from oddrow.io.write.added import ADDED_COLUMNS, ANY_DERIVED, ROW, VERDICT
+from oddrow.io.write.added import ADDED_COLUMNS, ROW, VERDICT, without_derived
 from oddrow.io.write.guard import guarded
 from oddrow.kernels.arrays import Ints
 from oddrow.report.contents import Contents
@@ -36,7 +36,7 @@ class Listing:
 
     @classmethod
     def of(cls, contents: Contents, lineup: Lineup) -> "Listing":
-        listed = lineup.rows.drop(VERDICT, *ADDED_COLUMNS, ANY_DERIVED, strict=False)
+        listed = without_derived(lineup.rows).drop(VERDICT, *ADDED_COLUMNS, strict=False)
         new = _as_text(listed.select(pl.lit("").alias(VERDICT), ROW, pl.exclude(ROW)))
         both = [new] if contents.earlier_verdicts is None else [new, contents.earlier_verdicts]
         file = pl.concat(map(_as_text, both), how="diagonal")

@@ -10,7 +10,7 @@ import polars as pl
 from oddrow.columns import cells
 from oddrow.columns.frames import as_frame, as_table
 from oddrow.frozen import frozen
-from oddrow.io.write.added import ADDED_COLUMNS, ANY_DERIVED, ROW, SITE_KM, VERDICT
+from oddrow.io.write.added import ADDED_COLUMNS, ROW, SITE_KM, VERDICT, without_derived
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.locations import origin
 from oddrow.messages import counted, note
@@ -85,7 +85,7 @@ class Verdicts:
 
 
 def _users_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.drop(VERDICT, ROW, *ADDED_COLUMNS, SITE_KM, ANY_DERIVED, strict=False)
+    return without_derived(frame).drop(VERDICT, ROW, *ADDED_COLUMNS, SITE_KM, strict=False)
 
 
 def _record(labels: Floats, row_numbers: Floats | Ints, rows: pl.DataFrame) -> pl.DataFrame:

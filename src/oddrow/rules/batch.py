@@ -22,6 +22,7 @@ from oddrow.features.scales import known_numbers
 from oddrow.keeping import cached_property, once
 from oddrow.kernels.arrays import LARGEST, Bools, Floats, Ints
 
+_NEEDLESS_ZERO = re.compile(r"-?\d+\.0")
 _SPACES = " \t\r\n\u00a0\u3000"
 
 
@@ -102,6 +103,14 @@ class Batch:
             self._table if self._rows is None else self._table[self._rows]
         )
 
+    @once
+    def column(self, name: str) -> pl.Series:
+        """Of a few rows in a wide table, sooner than their frame."""
+        table, rows = self._table, self._rows
+        if rows is None or isinstance(table, np.ndarray) or not self.layout.plan.named:
+            return self.frame.get_column(name)
+        return table.get_column(name).gather(rows) if name in table else self.frame[name]
+
     def has(self, name: str) -> bool:
         """A new table may lack the columns that its model does not use."""
         return name in self.layout.numbers or name in self._names
@@ -134,7 +143,7 @@ class Batch:
         return self.cells.codes[:, self.layout.dates[name] if place is None else place]
 
     def text(self, name: str, rows: Ints | None = None) -> pl.Series:
-        column = self.frame.get_column(name)
+        column = self.column(name)
         return cell_text.as_text(column if rows is None else column[rows])
 
     @once
@@ -180,7 +189,7 @@ class Batch:
                 words = [*cell_text.GAP_WORDS, *map(str.lower, field.gap_words)]
                 blank[blank] = _are_blank(stripped(self.text(name, np.flatnonzero(blank))), words)
             return blank
-        column = self.frame.get_column(name)
+        column = self.column(name)
         if column.dtype.is_float():
             column = column.fill_nan(None)
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -203,13 +212,13 @@ class Batch:
         """As `written`, but a number that has no spelling of its own is given one."""
         if name not in self.layout.numbers:
             return self.written(name)
-        if self.frame[name].dtype in (pl.String, pl.Categorical, pl.Enum):
-            return [re.sub(r"^(-?\d+)\.0$", r"\1", cell) for cell in self.written(name)]
+        if self.column(name).dtype in (pl.String, pl.Categorical, pl.Enum):
+            return [c[:-2] if _NEEDLESS_ZERO.fullmatch(c) else c for c in self.written(name)]
         is_duration = name in self.layout.durations
         cells = zip(self.written(name), self.numbers(name).tolist(), strict=True)
         return [
             self.layout.worded(name, value if is_duration else float(cell))
-            if np.isfinite(value) and (is_duration or self.frame[name].dtype.is_numeric())
+            if np.isfinite(value) and (is_duration or self.column(name).dtype.is_numeric())
             else cell
             for cell, value in cells
         ]
@@ -220,7 +229,7 @@ class Batch:
         plain = (
             ~self.unreadable(name)
             if is_plain
-            else np.full(len(self), self.frame[name].dtype.is_numeric())
+            else np.full(len(self), self.column(name).dtype.is_numeric())
         )
         cells = zip(self.worded(name), self.blank(name), plain, strict=True)
         return [

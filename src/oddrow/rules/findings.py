@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from oddrow.kernels.arrays import Floats, Ints
+from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.rules.batch import Batch
-from oddrow.rules.rule import Rule
+from oddrow.rules.rule import Rule, Wording
 
 FINDING = 0.5  # the strength from which a breach is reported; a weaker one only lifts its row
 FLAG = 1.0  # and from which it flags its row
@@ -27,6 +28,7 @@ SCHEMA = pl.Schema(
         "text": pl.String(),
     }
 )
+NO_FINDINGS = pl.DataFrame(schema=SCHEMA)
 
 
 class Findings:
@@ -40,6 +42,10 @@ class Findings:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, some: Ints | Bools) -> "Findings":
+        parts = self.rows[some], self.places[some], self.strengths[some]
+        return Findings(self._batch, self._rules, *parts)
 
     def by_row(self) -> Floats:
         """Each row's strongest breach, or 0."""
@@ -55,13 +61,28 @@ class Findings:
     def to_frame(self, least: float = FINDING) -> pl.DataFrame:
         """The breaches of at least this strength, in words. Rows count from 0."""
         chosen = np.flatnonzero(self.strengths >= least)
-        lines: dict[int, tuple[object, ...]] = {}
-        for place in np.unique(self.places[chosen]).tolist():
-            rule, some = self._rules[place], chosen[self.places[chosen] == place]
-            batch = self._batch.take(self.rows[some])
-            cells = zip(some.tolist(), batch.text(rule.column), rule.describe(batch), strict=True)
-            for at, value, (text, expected) in cells:
-                row, strength = int(self.rows[at]), float(self.strengths[at])
-                cell = row, rule.column, rule.kind, rule.name, value, expected
-                lines[at] = *cell, None, rule.sources, strength, text
-        return pl.DataFrame([lines[at] for at in chosen.tolist()], SCHEMA, orient="row")
+        if not len(chosen):
+            return NO_FINDINGS.clone()
+        places, kinds = np.unique(self.places[chosen], return_inverse=True)
+        rules, rows = [self._rules[place] for place in places.tolist()], self.rows[chosen]
+        values, wordings = list[str | None](), list[Wording]()
+        for kind, rule in enumerate(rules):
+            batch = self._batch.take(rows[kinds == kind])
+            values += batch.text(rule.column).to_list()
+            wordings += rule.describe(batch)
+        texts, expected = zip(*wordings, strict=True)
+        said = _columns(value=values, expected=expected, text=texts)
+        of_rules = _columns(
+            column=[rule.column for rule in rules],
+            kind=[rule.kind for rule in rules],
+            rule=[rule.name for rule in rules],
+            other_row=[None] * len(rules),
+            sources=[rule.sources for rule in rules],
+        )
+        by_cell = said[np.argsort(np.argsort(kinds, kind="stable"))].hstack(of_rules[kinds])
+        lines = by_cell.hstack(_columns(row=rows, strength=self.strengths[chosen]))
+        return lines[:, SCHEMA.names()]
+
+
+def _columns(**values: Any) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(name, cells, SCHEMA[name]) for name, cells in values.items()])

@@ -6,6 +6,7 @@ import numpy as np
 
 from oddrow.context.hashing import in_hash_order
 from oddrow.context.runs import changes
+from oddrow.features.gaps import distinct_levels
 from oddrow.keeping import once
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.statistics.distinct import hash_rows
@@ -31,9 +32,8 @@ def levels(batch: Batch, name: str) -> Levels:
         counts = np.bincount(codes, minlength=size)
         counts -= np.bincount(codes[batch.blank(name)], minlength=len(counts))
         return Levels(np.arange(len(counts), dtype=np.float64), counts)
-    ordered = known_in_order(batch.values(name))
-    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
-    return Levels(ordered[ends], ends - np.append(-1, ends[:-1]))
+    values, n_above = distinct_levels(ordered := known_in_order(batch.values(name)))
+    return Levels(values, -np.diff(n_above, prepend=len(ordered)))
 
 
 @once

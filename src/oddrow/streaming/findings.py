@@ -1,6 +1,7 @@
 """What breaks a rule in some rows: each row's own cells, and its repeats of other rows."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from oddrow.explain.reasons import Explanation, in_a_line
 from oddrow.frozen import frozen
 from oddrow.io.write.added import REASON, ROW
 from oddrow.kernels.arrays import Bools, Floats, Ints
-from oddrow.rules.findings import FINDING, SCHEMA, Findings
+from oddrow.rules.findings import FINDING, NO_FINDINGS, SCHEMA, Findings
 
 _SHOWN = ["column", "kind", "value", "expected", "other_row", "text", "rule"]
 
@@ -26,18 +27,36 @@ class TableFindings:
     table: Table
     breaches: list[tuple[Ints, Findings]]  # with the rows that were checked
     repeats: Repeats  # their rows are places in `table`, and their partners in the input
-    cells: Cells | None = None  # if all of them have been read
+    cells: Cells
 
     @classmethod
     def of(cls, model: Detector, table: Table, trained: Bools, repeats: Repeats) -> "TableFindings":
         """A row that the rules were learnt from is left out of its own evidence."""
-        frame, cells = model.plan_.matched(table), model.plan_.read(table)
+        cells = model.plan_.read(table)
         breaches = [
-            (rows, model._findings(taken(frame, rows), cells.take(rows), training))
+            (rows, model._findings(*taken(table, cells, rows), training))
             for training in (True, False)
             if model.rules_.rules and len(rows := np.flatnonzero(trained == training))
         ]
         return cls(model, table, breaches, repeats, cells)
+
+    def among(self, some: Ints, table: Table) -> "TableFindings":
+        """Those of some different rows, which `table` holds. Nothing is read or checked again."""
+        places = np.full(len(self.table), -1)
+        places[some] = np.arange(len(some))
+        moved = ((places[rows], found) for rows, found in self.breaches)
+        breaches = [(rows, found.take(rows[found.rows] >= 0)) for rows, found in moved]
+        repeats, cells = self.repeats.among(some), self.cells.take(some)
+        return TableFindings(self.model, table, breaches, repeats, cells)
+
+    def first_of_each_rule(self) -> pl.DataFrame:
+        firsts = []
+        for rows, found in self.breaches:
+            order = np.argsort(rows[found.rows], kind="stable")
+            order = order[found.strengths[order] >= FINDING]
+            first = np.unique(found.places[order], return_index=True)[1]
+            firsts.append((rows, found.take(order[first])))
+        return replace(self, breaches=firsts).to_frame().unique("rule", keep="first")
 
     def counts(self) -> Counter[str]:
         """By the rule's name."""
@@ -69,7 +88,7 @@ class TableFindings:
 
     def _repeated(self, least: float) -> pl.DataFrame:
         repeats = self.repeats.take(np.flatnonzero(self.repeats.matches.strengths >= least))
-        frames = [pl.DataFrame(schema=SCHEMA)]
+        frames = [NO_FINDINGS]
         for place in np.unique(repeats.places).tolist():
             rule, found = repeats.rules[place], repeats.matches.take(repeats.places == place)
             rows = self.model.plan_.matched(self.table[found.rows])
@@ -95,13 +114,9 @@ class TableFindings:
         return pl.concat(frames)
 
 
-def check(model: Detector, table: Table, training: bool) -> Findings:
-    return model._findings(model.plan_.matched(table), model.plan_.read(table), training)
-
-
-def taken(table: Table, rows: Ints) -> Table:
+def taken(table: Table, cells: Cells, rows: Ints) -> tuple[Table, Cells]:
     """Without a copy, if the rising `rows` are all."""
-    return table if len(rows) == len(table) else table[rows]
+    return (table, cells) if len(rows) == len(table) else (table[rows], cells.take(rows))
 
 
 def for_users(lines: pl.DataFrame, n_rows_before: int) -> pl.DataFrame:

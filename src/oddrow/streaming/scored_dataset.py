@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from oddrow.columns.plan import Cells
 from oddrow.explain.reasons import Explanation
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch
 from oddrow.io.write import formats
 from oddrow.io.write.numbers import decimal_commas
 from oddrow.keeping import cached_property
+from oddrow.kernels.threads import alongside
 from oddrow.locations import Location
 from oddrow.messages import counted, progress
-from oddrow.rules.findings import SCHEMA
+from oddrow.rules.findings import NO_FINDINGS
 from oddrow.streaming import parts
 from oddrow.streaming.column_types import Typing, column_types
-from oddrow.streaming.findings import for_users
+from oddrow.streaming.findings import TableFindings, for_users
 from oddrow.streaming.repeats import Marking, find_repeats
 from oddrow.streaming.runner import Runner, locally, overlapped
 from oddrow.streaming.scoring import Output, Scored, Scoring
@@ -61,7 +64,7 @@ class ScoredDataset:
     def findings(self) -> Iterator[pl.DataFrame]:
         """A line for each cell that breaks a rule, in at least one frame."""
         if self.known_summary is not None and not self.known_summary.n_findings:
-            yield for_users(pl.DataFrame(schema=SCHEMA), 0)
+            yield for_users(NO_FINDINGS, 0)
             return
         n_rows = 0
         for batch in self.dataset.batches():
@@ -70,7 +73,18 @@ class ScoredDataset:
             n_rows += len(batch.table)
 
     def explain(self, picks: TopK) -> list[Explanation]:
-        return self.scoring.explain(picks)
+        return self.findings_of(picks).explanations()
+
+    def findings_of(self, picks: TopK) -> TableFindings:
+        """Of rows from anywhere in the input."""
+        if self.dataset.is_held and len(np.unique(picks.rows)) == len(picks.rows):
+            return self._held.findings.among(picks.rows, picks.table)
+        return self.scoring.findings(picks)
+
+    def cells_of(self, picks: TopK) -> Cells:
+        if self.dataset.is_held:
+            return self._held.findings.cells.take(picks.rows)
+        return self.scoring.model.plan_.read(picks.table)
 
     def frames(self, typed: bool) -> Iterator[pl.DataFrame]:
         """The rows with the added columns. If `typed`, numbers that came as text are numbers."""
@@ -78,7 +92,8 @@ class ScoredDataset:
 
         def finish(batch: Batch) -> tuple[pl.DataFrame, ScoreSummary]:
             scored = self._score(batch)
-            return output.frame(scored), self.scoring.summary(scored)
+            summary = alongside(partial(self.scoring.summary, scored))
+            return output.frame(scored), summary()
 
         each = map if self.dataset.is_held else overlapped
         for frame, summary in each(finish, self.dataset.batches()):

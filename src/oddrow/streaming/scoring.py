@@ -1,27 +1,29 @@
 """Scoring an input batch by batch, wherever its partitions are read."""
 
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from oddrow.columns import memo
 from oddrow.columns.frames import Table, as_frame
+from oddrow.columns.plan import Cells
 from oddrow.context.repeats.search import Repeats
 from oddrow.core.detector import Detector
 from oddrow.core.profile import RowCounts
-from oddrow.explain.reasons import Explanation
 from oddrow.frozen import frozen
 from oddrow.geology.places import Places
 from oddrow.io.partition import Batch, Partition
-from oddrow.io.write.added import ANY_DERIVED, FLAG, REASON, SCORE, SITE_KM
+from oddrow.io.write.added import FLAG, REASON, SCORE, SITE_KM, without_derived
 from oddrow.io.write.numbers import with_numbers, with_types
 from oddrow.keeping import cached_property
 from oddrow.kernels.arrays import Bools, Floats, Ints
+from oddrow.kernels.threads import alongside
 from oddrow.streaming.decided import Decided
 from oddrow.streaming.events import Events
-from oddrow.streaming.findings import TableFindings, check, taken
+from oddrow.streaming.findings import TableFindings, taken
 from oddrow.streaming.repeats import Searched
 from oddrow.streaming.summary import ScoreSummary, score_edges
 from oddrow.streaming.top_k import TopK, lowest
@@ -39,6 +41,7 @@ class KnownScores(NamedTuple):
     starts: Ints  # the place of each partition's first row
     breaking: Ints  # the places of those that break a rule
     decided: Decided
+    cells: Cells | None  # of an input that is one batch, if the fit has read all of it
 
     def start_of(self, batch: Batch) -> int:
         return int(self.starts[batch.partition]) + batch.start
@@ -56,7 +59,6 @@ class KnownScores(NamedTuple):
 class Scored(NamedTuple):
     batch: Batch
     scores: Floats
-    trained: Bools  # which rows the model was fitted on
     findings: TableFindings
 
 
@@ -82,28 +84,28 @@ class Scoring:
     def score(self, batch: Batch) -> Scored:
         table, model, repeats = batch.table, self.model, self._repeats(batch)
         scores, trained = self._known(batch)
-        breaches = []
+        read = self.known and self.known.cells
+        cells, breaches = read or model.plan_.read(table), []
         if self.known is not None and len(rows := self.known.breaking_within(batch)):
-            breaches.append((rows, check(model, taken(table, rows), training=True)))
-        # A few training rows are sooner judged in vain than the others are copied and parsed.
+            breaches.append((rows, model._findings(*taken(table, cells, rows), training=True)))
+        # A few training rows are sooner judged in vain than the others are copied.
         is_judged = ~trained | (_FEW_TRAINED * len(table) > trained.sum())
         if len(rows := np.flatnonzero(is_judged)) or not len(table):
-            judged, found = model._judged(taken(table, rows))
+            judged, found = model._judged(*taken(table, cells, rows))
             scores[rows] = np.where(trained[rows], scores[rows], judged)
             if found is not None:
-                found.strengths = np.where(trained[rows[found.rows]], 0, found.strengths)
-                breaches.append((rows, found))
+                breaches.append((rows, found.take(~trained[rows[found.rows]])))
         scores = model._fitted.evidence.lifted(scores, repeats.by_row(len(table)))
         if self.known is not None:
             places = self.known.start_of(batch) + np.arange(len(table))
             scores = self.known.decided.followed(places, scores, model)
-        return Scored(batch, scores, trained, TableFindings(model, table, breaches, repeats))
+        return Scored(batch, scores, TableFindings(model, table, breaches, repeats, cells))
 
     def check(self, batch: Batch, scores: Floats) -> Scored:
         """The same for a batch whose scores are known, or are not wanted."""
         trained = self._known(batch)[1]
         findings = TableFindings.of(self.model, batch.table, trained, self._repeats(batch))
-        return Scored(batch, scores, trained, findings)
+        return Scored(batch, scores, findings)
 
     def summary(self, scored: Scored) -> ScoreSummary:
         most_top, plan = self.n_top + MOST_LISTED, self.model.plan_
@@ -119,8 +121,7 @@ class Scoring:
         scores = scored.scores
         flags = scores > self.threshold
         rows = np.union1d(np.flatnonzero(flags), lowest(-scores, self.n_top))
-        table, repeats = scored.batch.table[rows], scored.findings.repeats.among(rows)
-        texts = TableFindings.of(self.model, table, scored.trained[rows], repeats).texts()
+        texts = scored.findings.among(rows, scored.batch.table[rows]).texts()
         reasons = pl.repeat(None, len(scores), dtype=pl.String, eager=True).alias(REASON)
         reasons.scatter(rows, texts)
         return [pl.Series(SCORE, scores), pl.Series(FLAG, flags, pl.Int8), reasons]
@@ -135,9 +136,6 @@ class Scoring:
     @cached_property
     def _places(self) -> Places | None:
         return None if self.model.plan_.sites is None else Places.in_plan(self.model.plan_)
-
-    def explain(self, picks: TopK) -> list[Explanation]:
-        return self.findings(picks).explanations()
 
     def findings(self, picks: TopK) -> TableFindings:
         """Rows from anywhere in the input."""
@@ -168,11 +166,13 @@ class Output:
     types: pl.Schema | None = None  # those that suit every batch, if there are several
 
     def frame(self, scored: Scored) -> pl.DataFrame:
-        frame = as_frame(scored.batch.table)
+        table, scoring = scored.batch.table, self.scoring
+        cells = alongside(partial(self._cells, as_frame(table)))
+        added = [*scoring.added(scored), *scoring.site_km(table)]
+        frame = without_derived(cells()).hstack(added)
+        return frame if self.typed else memo.sharing(frame, as_frame(table))
+
+    def _cells(self, frame: pl.DataFrame) -> pl.DataFrame:
         if self.types is not None:
-            frame = with_types(frame, self.scoring.model.plan_, self.types)
-        elif self.typed:
-            frame = with_numbers(frame, self.scoring.model.plan_)
-        return frame.drop(ANY_DERIVED).with_columns(
-            *self.scoring.added(scored), *self.scoring.site_km(scored.batch.table)
-        )
+            return with_types(frame, self.scoring.model.plan_, self.types)
+        return with_numbers(frame, self.scoring.model.plan_) if self.typed else frame

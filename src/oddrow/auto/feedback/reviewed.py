@@ -93,7 +93,7 @@ def fit_reviewed(
     rows: Features, labels: Floats, numbers: Ints, base: FittedEnsemble
 ) -> tuple[Reviewed, Floats]:
     """The model, and the training rows' scores, each without its own verdict."""
-    measures = base.ensemble.as_features(base.measures, rows.surprise)
+    measures = base.ensemble.as_features(base.measures.by_row, rows.surprise)
     known = np.flatnonzero(~np.isnan(labels))
     judged = known[sample_rows(len(known), SETTINGS.most_verdicts)]
     sample = sample_rows(len(labels), SETTINGS.sample)
@@ -136,7 +136,7 @@ def fit_reviewed(
     fell = np.isnan(labels) & (measures[:, -1] > first_cut) & (scores <= cut_range[0])
     if base.reranking_weights.any() and not odd.any():  # this table's own anomalies say more
         cut = float(min(max(outlying_cut(np.sort(scores), power=1), cut_range[0]), cut_range[1]))
-        reranking = Reranking.fit(base.reranking_weights, measures[:, -1], cut)
+        reranking = Reranking.fit(base.reranking_weights, np.sort(measures[:, -1]), cut)
         model = replace(model, reranking=reranking)
         scores = reranking.apply(scores, measures[:, :-1])
     if not odd.any() and was_alarm.sum() > max(2, 0.7 * len(judged)):

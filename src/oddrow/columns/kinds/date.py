@@ -63,9 +63,10 @@ class DateSpan(NumberField):
 
     def read(self, frame: pl.DataFrame) -> Floats:
         seconds = self.column.seconds(frame)
-        is_far = (seconds < self.earliest) | (seconds > self.latest)
-        beyond = np.where(is_far, seconds - np.clip(seconds, self.first, self.last), 0)
-        return np.asarray(np.sign(beyond) * np.log1p(np.abs(beyond)))
+        far, values = (seconds < self.earliest) | (seconds > self.latest), np.zeros(len(seconds))
+        beyond = seconds[far] - np.clip(seconds[far], self.first, self.last)
+        values[far] = np.sign(beyond) * np.log1p(np.abs(beyond))
+        return values
 
     def read_one(self, record: "Record") -> float | None:
         seconds = record.moment(self.column)[0]
@@ -170,8 +171,9 @@ class DatePart(CategoryField):
 
     def read(self, frame: pl.DataFrame) -> Ints:
         seconds = self.column.seconds(frame)
-        codes = self._places(np.nan_to_num(seconds).astype(np.int64))
-        if len(unread := np.flatnonzero(np.isnan(seconds))):
+        unread = np.flatnonzero(np.isnan(seconds))
+        codes = self._places((np.nan_to_num(seconds) if len(unread) else seconds).astype(np.int64))
+        if len(unread):
             written = self.column.written(frame).gather(unread)
             is_blank = written.null_count() == len(written) or cells.is_blank(written).to_numpy()
             codes[unread] = len(self.levels) - 1 - is_blank
@@ -183,11 +185,12 @@ class DatePart(CategoryField):
 
     def _places(self, seconds: Any) -> Any:
         """In the cycle, of whole seconds: an array of them, or just one."""
-        days = seconds // int(dates.DAY)
+        days = seconds // int(dates.DAY)  # NumPy divides many times sooner than it takes remainders
         if self.cycle == "weekday":
-            return (days + 3) % 7  # 1970 began on a Thursday
+            days += 3  # 1970 began on a Thursday
+            return days - days // 7 * 7
         if self.cycle == "hour":
-            return seconds % int(dates.DAY) // (3 * 3600)
+            return seconds // (3 * 3600) - 8 * days
         if self.cycle == "month":
             return np.asarray(days).astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
         return 0 * days

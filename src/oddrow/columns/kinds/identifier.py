@@ -11,8 +11,10 @@ from oddrow.columns.locale import SAMPLE
 from oddrow.columns.raw import RawColumn, Reading
 from oddrow.columns.shapes import Shape
 from oddrow.columns.spellings import Spellings
+from oddrow.kernels.arrays import sample_rows
 
 _LONG_TEXT = 80
+_MANY_SPELLINGS = 20_000  # make no category, even if some differ only in letter case
 _UNIQUE, _UNIQUE_SHARE = "different in nearly every row", 0.9
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _ADDRESS = re.compile(r"^(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|$)){4}$")
@@ -125,6 +127,8 @@ def _unique_text(raw: RawColumn) -> Reading | None:
         filled = raw.levels.filled
         if len(filled) <= _UNIQUE_SHARE * sum(filled.values()):
             return None
+    if len(raw.spellings) > max(_UNIQUE_SHARE * len(text), _MANY_SPELLINGS):
+        text = text[sample_rows(len(text), _MANY_SPELLINGS)]
     keys = cells.category_keys(cells.without_words(text, raw.gap_words))
     keys = keys.filter(keys != cells.GAP)
     if (n_keys := len(Spellings(keys))) <= max(2, _UNIQUE_SHARE * len(keys)):

@@ -73,8 +73,9 @@ class Entries:
         return total
 
     def text(self, name: str, rows: Ints | slice = slice(None)) -> pl.Series:
-        """Without outer spaces. Whole numbers stay as they are."""
-        text = as_written(self._column(name)[self._places[rows]])
+        """Of rising rows, and without outer spaces. Whole numbers stay as they are."""
+        column, places = self._column(name), self._places[rows]
+        text = as_written(column if len(places) == len(column) else column[places])
         return text.str.strip_chars() if text.dtype == pl.String else text
 
     def filled_text(self, name: str) -> pl.Series:

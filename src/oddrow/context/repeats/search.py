@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from oddrow.context.spill import Buckets
 from oddrow.files import explaining_failure, scratch_folder
 from oddrow.frozen import frozen
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.threads import map_blocks
+from oddrow.kernels.threads import alongside, map_blocks
 from oddrow.messages import note
 
 _BLOCK = 1 << 16  # rows, whose columns stay in the cache
@@ -102,8 +102,11 @@ def search(
                     marks["row"] += n_rows
                 store.add(*blocks)
             n_rows += batch.n_rows
-        for rule, store in zip(rules, stores, strict=True):
-            matches, count, is_habit = rule.find(store, n_rows)
+        are_held = n_rows > _BLOCK and not any(store.is_on_disk for store in stores)
+        finds = (partial(one.find, store, n_rows) for one, store in zip(rules, stores, strict=True))
+        started = [alongside(find) if are_held else find for find in finds]
+        for rule, find in zip(rules, started, strict=True):
+            matches, count, is_habit = find()
             if training and (is_habit or (clean and count)):
                 continue
             if count > (shown := len(matches.rows)) > 0:

@@ -48,6 +48,11 @@ class Text:
         return self.source.can_seek and not self._is_wide
 
     @property
+    def block_bytes(self) -> int:
+        """A middling file has several blocks too, for threads to share."""
+        return min(_BLOCK_BYTES, max(_BLOCK_BYTES // 4, self.source.unpacked_size() // 8))
+
+    @property
     def _is_wide(self) -> bool:
         """Whether even a line end is more than one byte, as in UTF-16."""
         return b"\n".decode(self.encoding or "ascii", "ignore") != "\n"

@@ -46,7 +46,8 @@ class Grids:
         return self.text.blocks(self._quoted_by, self.width, most_bytes)
 
     def bounds(self) -> list[Block]:
-        return [block for block, _ in self.text.cuts(self._quoted_by, self.width)]
+        cuts = self.text.cuts(self._quoted_by, self.width, self.text.block_bytes)
+        return [block for block, _ in cuts]
 
     @property
     def _quoted_by(self) -> str | None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddrow.columns.plan import Plan
 from oddrow.io.write.geojson import write_geojson
-from oddrow.io.write.guard import guarded
+from oddrow.io.write.guard import guarded, holds_only_numbers
 from oddrow.io.write.portable import as_json, for_cell, for_parquet
 from oddrow.io.write.sheets import write_workbook
 from oddrow.locations import Location
@@ -86,13 +86,15 @@ def _slices(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _lines(frames: Iterable[pl.DataFrame], separator: str | None) -> Iterator[pl.DataFrame]:
     """The cells of delimited text, or without a separator the lines of JSON."""
-    for place, frame in enumerate(_slices(frames)):
-        if separator is None:
-            yield as_json(frame.to_struct()).to_frame()
-            continue
+    if separator is None:
+        yield from (as_json(frame.to_struct()).to_frame() for frame in _slices(frames))
+        return
+    for place, frame in enumerate(frames):
         if not place:
             yield guarded(pl.Series(frame.columns)).to_frame().transpose()
-        yield pl.DataFrame([guarded(for_cell(column)) for column in frame])
+        harmless = {column.name for column in frame if holds_only_numbers(frame, column.name)}
+        for some in _slices([frame]):
+            yield pl.DataFrame([c if c.name in harmless else guarded(for_cell(c)) for c in some])
 
 
 def _write_lines(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str | None) -> None:

@@ -151,22 +151,22 @@ def _nearest_of_groups(
     own = splat_integer(np.int32(0))
     for pair in range(len(pairs)):
         own = lanes.add_products(load(pairs, pair), load(pairs, pair), own)
-    for group in range(len(least)):
-        store(least, group, splat_integer(np.int32(_LAST_KEY)))
-    group = 0
-    for number in range(len(fours)):
-        a, b, c, d = add_dots((own, own, own, own), pairs, fours[number], np.int64(0), len(pairs))
-        _keep_lesser(least, group, a, squares, 4 * number)
-        _keep_lesser(least, group + 1, b, squares, 4 * number + 1)
-        _keep_lesser(least, group + 2, c, squares, 4 * number + 2)
-        _keep_lesser(least, group + 3, d, squares, 4 * number + 3)
-        group = group + 4 if group + 4 < len(least) else 0
+    for group in range(0, len(least), 4):
+        p = q = r = s = splat_integer(np.int32(_LAST_KEY))
+        point = group
+        while point < len(squares):
+            four = fours[np.uint64(point >> 2)]
+            a, b, c, d = add_dots((own, own, own, own), pairs, four, np.int64(0), len(pairs))
+            p, q = _lesser(p, a, squares, point), _lesser(q, b, squares, point + 1)
+            r, s = _lesser(r, c, squares, point + 2), _lesser(s, d, squares, point + 3)
+            point += len(least)
+        store(least, group, p)
+        store(least, group + 1, q)
+        store(least, group + 2, r)
+        store(least, group + 3, s)
 
 
 @inlined_kernel
-def _keep_lesser(
-    least: Singles, group: int, sums: Any, squares: NDArray[np.int32], point: int
-) -> None:
+def _lesser(least: Any, sums: Any, squares: NDArray[np.int32], point: int) -> Any:
     square = lanes.to_float(lanes.add_integers(sums, splat_integer(squares[np.uint64(point)])))
-    key = lanes.with_low_bits(square, _NUMBER, np.int32(point))
-    store(least, group, lanes.lesser(load(least, group), key))
+    return lanes.lesser(least, lanes.with_low_bits(square, _NUMBER, np.int32(point)))

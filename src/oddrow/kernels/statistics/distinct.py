@@ -1,11 +1,11 @@
 """Distinct rows. Real tables are often mostly copies."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddrow.kernels.arrays import Floats, Ints, require
+from oddrow.kernels.arrays import Floats, Ints, require, side_by_side
 from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.simd.lanes import prefetch
 from oddrow.kernels.threads import share_rows
@@ -33,19 +33,33 @@ def distinct_rows(X: Floats) -> Distinct:
     return Distinct(rows, np.bincount(inverse), inverse)
 
 
-def find_copies(X: Floats) -> tuple[Ints, Ints]:
-    """The first row of each kind, in rising order, and the kind of each row."""
-    return _kinds(X)[:2]
+def find_copies(*parts: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The first row of each kind, in rising order, and the kind of each row.
+
+    The parts stand side by side.
+    """
+    return _kinds(side_by_side(parts))[:2]
+
+
+def number_hashes(hashes: Bits) -> tuple[Ints, Ints]:
+    """As `find_copies`, for things that are the same if their hashes are."""
+    return _numbered(np.empty((len(hashes), 0), np.uint64), np.ascontiguousarray(hashes))
 
 
 def _kinds(X: Floats) -> tuple[Ints, Ints, Bits]:
     bits = np.require(X, np.float64, ["C", "W"]).view(np.uint64)
     hashes, block = np.ones(len(X), np.uint64), _BLOCK_CELLS // (X.shape[1] + 1) + 1
     share_rows(lambda some: hash_rows(bits[some], hashes[some]), len(X), block)
-    require(len(X) < 2**32, "rows")
-    slots = np.zeros(1 << (3 * len(X) // 2).bit_length(), np.uint32)
-    first, kinds = np.empty(len(X), np.int64), np.empty(len(X), np.int64)
-    return first[: _number_kinds(bits, hashes, slots, first, kinds)], kinds, hashes
+    return *_numbered(bits, hashes), hashes
+
+
+def _numbered(bits: Bits, hashes: Bits) -> tuple[Ints, Ints]:
+    require(len(bits) < 2**32, "rows")
+    slots = np.zeros(1 << (3 * len(bits) // 2).bit_length(), np.uint32)
+    first, kinds = np.empty(len(bits), np.int64), np.empty(len(bits), np.int64)
+    hashes = hashes.view()
+    hashes.flags.writeable = False  # as those from Polars are, so that one kernel serves
+    return first[: _number_kinds(bits, hashes, slots, first, kinds)], kinds
 
 
 @inlined_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddrow.kernels.arrays import LARGEST, Floats, Ints
+from oddrow.kernels.arrays import LARGEST, Floats, Ints, side_by_side
 from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.statistics.distinct import Bits
 from oddrow.kernels.threads import map_blocks
@@ -22,10 +22,7 @@ def content_keys(*parts: Floats | Ints) -> Bits:
 
     def joined(some: slice) -> Floats:
         """A block at a time, which stays in the cache."""
-        if parts[0].shape[1] == width:
-            return np.require(parts[0][some], np.float64, ["C", "W"])
-        rows = np.empty((some.stop - some.start, width))
-        return np.concatenate([part[some] for part in parts], axis=1, out=rows)
+        return side_by_side([part[some] for part in parts])
 
     def survey(some: slice) -> tuple[Floats, Floats, Bits]:
         found = np.full(width, LARGEST), np.full(width, -LARGEST), np.zeros(width, np.uint64)

@@ -9,6 +9,7 @@ from oddrow.kernels.threads import map_blocks
 _WILD = 20  # times the deviation that all but 2% of the values stay within
 _BLOCK_CELLS = 1 << 19
 _QUANTILE_CELLS, _CACHE_LINE = 1 << 16, 8
+_GLANCE = 16
 _LARGEST_STANDARD = 1e50
 _ROOT_HALF_BITS = int(np.sqrt(0.5).view(np.int64))
 _WHOLE_BITS = int(np.float64(2**52).view(np.int64))  # adding n to these gives the float 2^52 + n
@@ -25,7 +26,9 @@ def column_quantiles(X: Floats, levels: tuple[float, ...]) -> Floats:
     if has_gaps := np.isnan(ordered.max(initial=0)):
         last = np.maximum(last - np.isnan(ordered).sum(axis=1), 0)
     places = np.rint(np.multiply.outer(levels, last)).astype(np.int64)
-    if len(levels) == 1 and places.size and not has_gaps:
+    # Where most values are the same, selecting takes ten times as long as sorting.
+    has_ties = (ordered[:, 1:_GLANCE] == ordered[:, :-1][:, : _GLANCE - 1]).any()
+    if len(levels) == 1 and places.size and not (has_gaps or has_ties):
         ordered.partition(places[0, 0], axis=1)
     else:
         ordered.sort(axis=1)
