@@ -87,6 +87,22 @@ def test_late_surprises_count_as_early_ones(model, tmp_path, out):
     assert "'moon'" in table["oddrow_reason"][2999]
 
 
+@pytest.mark.parametrize("lost", [None, "part-000000.parquet", "part-000002.parquet"])
+def test_parts_end_with_one_set_of_types_and_lose_no_spelling(tmp_path, lost):
+    frame = payments(3000, 1).drop("payment_id").cast(pl.String)
+    frame = frame.with_columns(price=frame["price"] + "0", rare=pl.lit(None, pl.String))
+    frame[2998, "price"], frame[2997, "count"], frame[1500, "rare"] = "ask", "2.5", "7"
+    source, model = in_files(frame, tmp_path), oddrow.Auto(skip_rules="all").fit(frame[:1000])
+    whole = quietly(oddrow.score, model, source).table
+    quietly(oddrow.score, model, source, out="parts/")
+    if lost:
+        (tmp_path / "parts" / lost).unlink()
+        quietly(oddrow.score, model, source, out="parts/")
+    assert whole["price"].equals(frame["price"])
+    assert (whole["count"].dtype, whole["rare"].dtype) == (pl.Float64, pl.Int64)
+    assert_frame_equal(pl.concat(map(pl.read_parquet, sorted(tmp_path.glob("parts/p*")))), whole)
+
+
 def test_the_sample_of_a_sorted_input_is_uniform(tmp_path):
     frame = payments(N_ROWS, 1).sort("price")
     with pytest.warns(oddrow.OddrowWarning, match="sample of 1,500 of the 12,000 rows"):

@@ -1,32 +1,29 @@
 """One type for each column of an output, which suits the cells of every batch.
 
 A word in the last row makes a column text, as it would in the first. So text files are read once
-more before they are written in a format that has types.
+more before they are written as one file with types.
 """
 
+from dataclasses import replace
 from functools import reduce
 
 import polars as pl
 
 from oddrow.columns.frames import as_frame
-from oddrow.columns.plan import Plan
 from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, Partition
-from oddrow.io.write.numbers import TEXT, Spelling, decimal_commas, read_column
-from oddrow.streaming.runner import Runner
+from oddrow.io.write.numbers import TEXT, Spelling, read_column
+from oddrow.streaming.runner import locally
 
 
-def column_types(dataset: Dataset, plan: Plan, run: Runner) -> pl.Schema | None:
-    if dataset.is_held:  # one batch has no other to agree with
-        return None
+def column_types(dataset: Dataset, typing: "Typing") -> pl.Schema:
     firsts = [partition for partition in dataset.partitions if not partition.continues]
     others = [partition for partition in dataset.partitions if partition.continues]
-    commas = decimal_commas(plan)
-    found = run(Typing(commas), firsts, "Checking column types")
+    found = locally(typing, firsts, "Checking column types")
     texts = frozenset(name for name, spelling in found.spellings.items() if spelling == TEXT)
     if others and len(texts) < len(found.spellings):
-        found = found.joined(run(Typing(commas, texts), others, "Checking column types"))
+        found = found.joined(locally(replace(typing, texts=texts), others, "Checking column types"))
     return found.schema
 
 

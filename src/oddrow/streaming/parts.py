@@ -6,23 +6,20 @@ Each part records what it was made from, so nothing but the parts and an empty m
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
 from pathlib import Path
 
 import polars as pl
 
 from oddrow import s3
 from oddrow.columns.frames import as_frame
-from oddrow.files import explaining_failure, remove_abandoned, temporary_folder, whole_or_nothing
-from oddrow.frozen import frozen
+from oddrow.files import explaining_failure, remove_abandoned, temporary_folder
 from oddrow.io.dataset import Dataset
-from oddrow.io.partition import Partition
-from oddrow.io.write.added import SCORE
-from oddrow.io.write.formats import write_parquet
 from oddrow.locations import Location, S3Path
 from oddrow.messages import InputError, counted, note
 from oddrow.modelfile.codec import fingerprint
 from oddrow.modelfile.tags import TAGS
+from oddrow.streaming.column_types import Typing
+from oddrow.streaming.part_writer import PartWriter, part_name
 from oddrow.streaming.runner import Runner
 from oddrow.streaming.scoring import Output
 from oddrow.streaming.summary import ScoreSummary
@@ -76,7 +73,10 @@ def local_folder(folder: Location) -> Iterator[Path]:
             s3.upload_all([*sorted(drafts.glob("part-*")), drafts / MARKER], folder)
 
 
-def write_parts(folder: Path, dataset: Dataset, output: Output, run: Runner) -> ScoreSummary:
+def write_parts(
+    folder: Path, dataset: Dataset, output: Output, typing: Typing | None, run: Runner
+) -> ScoreSummary:
+    """With `typing`, the types are found on the way, and parts that prove to differ are mended."""
     check_folder(folder, dataset)
     origin = {_MODEL: _model_fingerprint(output), _INPUT: _input_fingerprint(dataset)}
     n_parts = len(dataset.partitions)
@@ -87,53 +87,27 @@ def write_parts(folder: Path, dataset: Dataset, output: Output, run: Runner) -> 
             note(f"{folder}: kept {counted(there, 'part')} of {n_parts:,} from an earlier run.")
         if there < n_parts:
             (folder / MARKER).unlink(missing_ok=True)
-    summary = run(_PartWriter(folder.resolve(), output, origin), dataset.partitions, "Scoring")
+    writer = PartWriter(folder.resolve(), output, origin, typing)
+    written = run(writer, dataset.partitions, "Scoring")
     with explaining_failure("write", folder):
         if _parts_there(folder, dataset, origin) < n_parts:
             raise InputError(
                 f"Some parts did not appear in {folder}; every worker must see that folder, and "
                 "the input, under the same path as this machine."
             )
+        if written.types is not None:
+            writer = writer.with_types(written.types.schema)
+        if others := list(filter(writer.has_other_types, dataset.partitions)):
+            run(writer.retype, others, "Giving all parts the same types")
         remove_abandoned(folder)  # by a worker that died
         (folder / MARKER).touch()
-    return summary
-
-
-@frozen()
-class _PartWriter:
-    folder: Path
-    output: Output
-    origin: dict[str, str]
-
-    def __call__(self, partition: Partition) -> ScoreSummary:
-        path, scoring = self.folder / _name(partition.number), self.output.scoring
-        if path.exists():
-            scores = pl.read_parquet(path, columns=[SCORE], glob=False).to_series().to_numpy()
-            done = (
-                scoring.check(batch, scores[batch.start : batch.start + len(batch.table)])
-                for batch in partition.batches()
-            )
-            return reduce(ScoreSummary.joined, map(scoring.summary, done))
-        summaries: list[ScoreSummary] = []
-
-        def frames() -> Iterator[pl.DataFrame]:
-            for scored in map(scoring.score, partition.batches()):
-                scoring.summary(scored).add_to(summaries)
-                yield self.output.frame(scored)
-
-        with whole_or_nothing(path, tidy=False) as draft:
-            write_parquet(frames(), draft, self.origin)
-        return summaries[0]
-
-
-def _name(partition: int) -> str:
-    return f"part-{partition:06}.parquet"
+    return written.summary
 
 
 def _parts_there(folder: Path, dataset: Dataset, origin: dict[str, str]) -> int:
     """How many parts are done. Anything else that a reader of the folder would see is refused."""
     paths = sorted(path for path in folder.glob("*") if path.name[0] not in "._")
-    names = {_name(partition.number) for partition in dataset.partitions}
+    names = {part_name(partition.number) for partition in dataset.partitions}
     for path in paths:
         try:
             recorded = pl.read_parquet_metadata(path)
@@ -156,7 +130,7 @@ def _parts_there(folder: Path, dataset: Dataset, origin: dict[str, str]) -> int:
 
 def _model_fingerprint(output: Output) -> str:
     model = output.scoring.model
-    cut = {"threshold": output.scoring.threshold, "types": str(output.types)}
+    cut = {"threshold": output.scoring.threshold}
     rules: dict[str, object] = {"rules": model.rules_.without(model._skipped)}
     if model.plan_.stage is not None:
         rules |= {"context": model._context}

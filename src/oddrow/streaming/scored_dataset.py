@@ -40,9 +40,7 @@ class ScoredDataset:
         model, is_scan = self.scoring.model, self.scoring.known is not None
         if not (rules := model.rules_.without(model._skipped).repeats):
             return
-        needs_types = typed and not self.dataset.is_held
-        typing = Typing(decimal_commas(model.plan_)) if needs_types else None
-        marking = Marking(model.plan_, rules, typing)
+        marking = Marking(model.plan_, rules, self._typing if typed else None)
         searched = find_repeats(
             self.dataset, marking, run, is_scan, model.training_.clean and is_scan
         )
@@ -88,7 +86,9 @@ class ScoredDataset:
 
     def frames(self, typed: bool) -> Iterator[pl.DataFrame]:
         """The rows with the added columns. If `typed`, numbers that came as text are numbers."""
-        output, summaries = self._output(typed, locally), list[ScoreSummary]()
+        (output, typing), summaries = self._output(typed), list[ScoreSummary]()
+        if typing is not None:
+            output = replace(output, types=column_types(self.dataset, typing))
 
         def finish(batch: Batch) -> tuple[pl.DataFrame, ScoreSummary]:
             scored = self._score(batch)
@@ -108,16 +108,21 @@ class ScoredDataset:
         formats.write_table(frames, draft, path, self.scoring.model.plan_)
 
     def write_parts(self, folder: Path, run: Runner) -> None:
-        output = self._output(True, run)
-        self.known_summary = parts.write_parts(folder, self.dataset, output, run)
+        output, typing = self._output(typed=True)
+        self.known_summary = parts.write_parts(folder, self.dataset, output, typing, run)
 
-    def _output(self, typed: bool, run: Runner) -> Output:
+    def _output(self, typed: bool) -> tuple[Output, Typing | None]:
+        """And the way to find types that suit every batch, if they are needed and not yet known."""
         if not (typed and self.dataset.files):
-            return Output(self.scoring)
+            return Output(self.scoring), None
         if (searched := self.scoring.searched) and searched.types:
-            return Output(self.scoring, typed, searched.types.schema)
-        types = column_types(self.dataset, self.scoring.model.plan_, run)
-        return Output(self.scoring, typed, types)
+            return Output(self.scoring, typed, searched.types.schema), None
+        return Output(self.scoring, typed), self._typing
+
+    @property
+    def _typing(self) -> Typing | None:
+        """One batch has no other to agree with."""
+        return None if self.dataset.is_held else Typing(decimal_commas(self.scoring.model.plan_))
 
     def _score(self, batch: Batch) -> Scored:
         return self._held if self.dataset.is_held else self.scoring.score(batch)

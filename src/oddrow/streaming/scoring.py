@@ -167,12 +167,14 @@ class Output:
 
     def frame(self, scored: Scored) -> pl.DataFrame:
         table, scoring = scored.batch.table, self.scoring
-        cells = alongside(partial(self._cells, as_frame(table)))
+        cells = alongside(partial(self.cells, table))
         added = [*scoring.added(scored), *scoring.site_km(table)]
-        frame = without_derived(cells()).hstack(added)
+        frame = cells().hstack(added)
         return frame if self.typed else memo.sharing(frame, as_frame(table))
 
-    def _cells(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def cells(self, table: Table) -> pl.DataFrame:
+        """The input's own columns."""
+        frame, plan = as_frame(table), self.scoring.model.plan_
         if self.types is not None:
-            return with_types(frame, self.scoring.model.plan_, self.types)
-        return with_numbers(frame, self.scoring.model.plan_) if self.typed else frame
+            return without_derived(with_types(frame, plan, self.types))
+        return without_derived(with_numbers(frame, plan) if self.typed else frame)
