@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from oddrow.columns import cells, memo
 from oddrow.kernels.arrays import Ints
+from oddrow.kernels.transforms.hashing import Words, scrambled
 
 NO_KEY = 0
-
-Words = NDArray[np.uint64]
 
 _MASKS = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
 
@@ -77,14 +75,4 @@ def _of_text(text: pl.Series) -> Words:
 
 def _mixed(words: Words) -> Words:
     """SplitMix64 (Steele, Lea and Flood, 2014)."""
-    return scrambled(words + np.uint64(0x9E3779B97F4A7C15))
-
-
-def scrambled(words: Words) -> Words:
-    """The finaliser of SplitMix64: each bit of the result depends on all."""
-    words = words ^ (words >> np.uint64(30))
-    words *= np.uint64(0xBF58476D1CE4E5B9)
-    words ^= words >> np.uint64(27)
-    words *= np.uint64(0x94D049BB133111EB)
-    words ^= words >> np.uint64(31)
-    return words
+    return scrambled(words, 0x9E3779B97F4A7C15)

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from oddrow.columns.dates import DAY
-from oddrow.context.hashing import scrambled
 from oddrow.context.repeats.coincidence import MOST_WITNESSES, WINDOW, Background, Pairs, rate_bins
 from oddrow.context.repeats.entries import Entries
 from oddrow.context.repeats.hashes import Hashes, text_hashes
@@ -25,12 +24,11 @@ from oddrow.context.repeats.rule import (
 from oddrow.context.spill import taken
 from oddrow.kernels.arrays import Floats, Ints, require
 from oddrow.kernels.threads import map_blocks
+from oddrow.kernels.transforms.hashing import STEP_BITS, amount_hashes
 from oddrow.messages import counted
 from oddrow.modelfile.tags import stored
 
-_STEP_BITS = np.uint64(24)  # the end of a hash is the amount, so that neighbours sort together
 _WITNESS_BITS = [np.uint64(1023 << 10 * place) for place in range(MOST_WITNESSES)]
-_BAND = 0.31  # the width of half an octave, as a share of an amount in it, less the rounder amounts
 _MOST_SHARE = 0.03  # of the rows; past it, repeats are a habit
 _WEAK = 0.49  # short of a finding
 _SHORTEST_HABIT = 6 * DAY
@@ -61,7 +59,7 @@ class RepeatedAmount(Repeat):
     def marks(self, entries: Entries) -> Marks:
         amount, party = self.columns
         values, moments = entries.values(amount), entries.seconds(self.time)
-        hashes, steps = _amount_hashes(entries.party_hashes(party), values)
+        hashes, steps = amount_hashes(entries.party_hashes(party), values)
         witnesses = np.zeros(len(entries), np.uint64)
         for place, name in enumerate(filter(entries.has, self.witnesses)):
             witnesses |= entries.hashes(name) & _WITNESS_BITS[place]
@@ -70,7 +68,7 @@ class RepeatedAmount(Repeat):
 
     def find(self, buckets: Iterable[Marks], n_rows: int) -> Found:
         parties = text_hashes(pl.Series(self.habit_parties, dtype=pl.String), any_case=True)
-        habits = _amount_hashes(parties, np.array(self.habit_amounts))[0]
+        habits = amount_hashes(parties, np.array(self.habit_amounts))[0]
         searched = [one for marks in buckets for one in _in_blocks(marks, habits)]
         if not searched:
             return Found(Matches.none(), 0, is_habit=False)
@@ -99,34 +97,10 @@ class RepeatedAmount(Repeat):
         return f"same {self.columns[1]} and {self.column} as row {other_row:,}, {when}"
 
 
-def _amount_hashes(parties: Hashes, amounts: Floats) -> tuple[Hashes, Floats]:
-    """Each row's hash, and how many amounts as round as its own lie in its band.
-
-    A band is one party's amounts within half an octave, so 500.00 has few rivals and 512.37 many.
-    """
-    cents = np.rint(100 * np.where(np.abs(amounts) < 1e13, amounts, 0)).astype(np.int64)
-    steps, zeros = np.abs(cents), np.zeros(len(cents), np.int64)
-    steps += (is_tag := steps // 100 * 100 + 99 == steps)  # 49.99 is as round as 50
-    rounder = np.flatnonzero((steps // 10 * 10 == steps) & (steps > 0))
-    while len(rounder):
-        steps[rounder] = shorter = steps[rounder] // 10
-        zeros[rounder] += 1
-        rounder = rounder[shorter % 10 == 0]
-    band = (
-        (2 * np.log2(np.maximum(steps, 1))).astype(np.int64) * 64
-        + 4 * zeros
-        + 2 * is_tag
-        + (cents < 0)
-    )
-    hashes = scrambled(parties + band.view(np.uint64)) << _STEP_BITS
-    most = 1 << int(_STEP_BITS)
-    return hashes | (steps & (most - 1)).view(np.uint64), np.minimum(_BAND * steps, most)
-
-
 def _in_blocks(marks: Marks, habits: Hashes) -> list[_Searched]:
     """By some bits of their bands, so that each block is sorted within the cache."""
     n_blocks = min(1 << (len(marks["hash"]) // _BLOCK).bit_length(), _MOST_BLOCKS)
-    blocks = (marks["hash"] >> _STEP_BITS).astype(np.uint8) & n_blocks - 1
+    blocks = (marks["hash"] >> STEP_BITS).astype(np.uint8) & n_blocks - 1
     order, ends = (
         np.argsort(blocks, kind="stable"),
         np.bincount(blocks, minlength=n_blocks).cumsum(),
@@ -134,8 +108,9 @@ def _in_blocks(marks: Marks, habits: Hashes) -> list[_Searched]:
     places = np.split(order, ends[:-1])
 
     def search(at: slice) -> _Searched | None:
-        some = taken(marks, places[at.start])
-        return _search(taken(some, np.argsort(some["hash"])), habits) if len(some["row"]) else None
+        if not len(some := places[at.start]):
+            return None
+        return _search(taken(marks, some.take(np.argsort(marks["hash"].take(some)))), habits)
 
     return [*filter(None, map_blocks(search, n_blocks, 1))]
 
@@ -143,7 +118,7 @@ def _in_blocks(marks: Marks, habits: Hashes) -> list[_Searched]:
 def _search(marks: Marks, habits: Hashes) -> _Searched:
     """The pairs within the window, and the counts to judge them by. Three of a kind are a habit."""
     starts = np.flatnonzero(np.append(True, marks["hash"][1:] != marks["hash"][:-1]))
-    sizes, bands = np.diff(starts, append=len(marks["hash"])), marks["hash"][starts] >> _STEP_BITS
+    sizes, bands = np.diff(starts, append=len(marks["hash"])), marks["hash"][starts] >> STEP_BITS
     band = np.append(0, np.cumsum(bands[1:] != bands[:-1]))
     n_amounts, n_repeated = np.bincount(band)[band], np.bincount(band, sizes > 1)[band]
     # A party with a price list repeats its amounts more often than their spread would say.

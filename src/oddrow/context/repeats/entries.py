@@ -16,11 +16,11 @@ from oddrow.columns.kinds.date import DatePart
 from oddrow.columns.kinds.number import Number
 from oddrow.columns.names import find_column
 from oddrow.columns.plan import Plan
-from oddrow.context.hashing import scrambled
 from oddrow.context.repeats.hashes import GAP, Hashes, as_written, group_sizes, text_hashes
 from oddrow.keeping import Lazy, once
 from oddrow.kernels.arrays import Bools, Floats, Ints
 from oddrow.kernels.threads import map_blocks
+from oddrow.kernels.transforms.hashing import scrambled
 
 
 class Entries:
@@ -102,12 +102,12 @@ class Entries:
         """Unlike those of the same cells in another column."""
         salt = np.uint64(zlib.crc32(name.encode()))
         if name not in self.numbers and name not in self.dates:
-            return scrambled(self.text_hashes(name) + salt)
+            return scrambled(self.text_hashes(name), salt)
         values = self.values(name) if name in self.numbers else self.seconds(name)
         bits = (values + 0.0).view(np.uint64)
         if len(unread := np.flatnonzero(~np.isfinite(values))):  # two stray words may differ
             bits[unread] = text_hashes(self._column(name)[self._places[unread]])
-        return scrambled(scrambled(bits) + salt)
+        return scrambled(scrambled(bits), salt)
 
     @once
     def group_sizes(self, name: str) -> Ints:

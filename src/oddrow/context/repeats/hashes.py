@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddrow.columns import cells
-from oddrow.context.hashing import scrambled
 from oddrow.kernels.arrays import Bools, Ints
+from oddrow.kernels.transforms.hashing import finalised, scrambled
 
 Hashes = NDArray[np.uint64]
 
@@ -23,7 +23,7 @@ def of_whole(numbers: Ints) -> Hashes:
     return scrambled(numbers.view(np.uint64))
 
 
-GAP, ONE = of_whole(np.array([_GAP, 1]))
+GAP, ONE = finalised(np.array([_GAP, 1]).view(np.uint64))
 
 
 def as_written(column: pl.Series) -> pl.Series:

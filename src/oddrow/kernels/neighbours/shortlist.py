@@ -189,13 +189,13 @@ def _scan_leaf(
     factor = lanes.multiply(load(sizes, _LENGTH), splat(-2 / _UNIT**2))
     for start in range(first, stop, 4):
         four, dots = leaves.directions[np.uint64(start >> 2)], (favour, favour, favour, favour)
-        dots = add_dots(dots, queries, four, np.int64(0), leading_pairs)
+        dots = _add_long_dots(dots, queries, four, np.int64(0), leading_pairs)
         if leading_pairs < len(queries):
             square = load(sizes, _LEADING_SQUARE)
             a, b, c, d = _lower_bounds(dots, factor, square, lengths, leaves.leading, start)
             if not at_most(minimum(minimum(a, b), minimum(c, d)), load(sizes, _LIMIT)):
                 continue
-            dots = add_dots(dots, queries, four, leading_pairs, len(queries))
+            dots = _add_long_dots(dots, queries, four, leading_pairs, len(queries))
         a, b, c, d = _lower_bounds(dots, factor, load(sizes, _SQUARE), lengths, lengths, start)
         limit = load(sizes, _LIMIT)
         if at_most(minimum(minimum(a, b), minimum(c, d)), limit):
@@ -218,6 +218,23 @@ def add_dots(dots: Any, queries: Singles, four: Singles, first: Any, stop: Any) 
         c = lanes.add_products(query, splat(four[np.uint64(4 * pair + 2)]), c)
         d = lanes.add_products(query, splat(four[np.uint64(4 * pair + 3)]), d)
     return a, b, c, d
+
+
+@inlined_kernel
+def _add_long_dots(dots: Any, queries: Singles, four: Singles, first: Any, stop: Any) -> Any:
+    """Two pairs at a time are added up apart, so that the sums wait on no multiplication."""
+    (a, b, c, d), zero, pair = dots, lanes.splat_integer(np.int32(0)), first
+
+    def both(sums: Any, one: Any, two: Any, at: Any) -> Any:
+        part = lanes.add_products(one, splat(four[np.uint64(at)]), zero)
+        return lanes.add_apart(sums, lanes.add_products(two, splat(four[np.uint64(at + 4)]), part))
+
+    while pair + 1 < stop:
+        one, two, at = load(queries, pair), load(queries, pair + 1), 4 * pair
+        a, b = both(a, one, two, at), both(b, one, two, at + 1)
+        c, d = both(c, one, two, at + 2), both(d, one, two, at + 3)
+        pair += 2
+    return add_dots((a, b, c, d), queries, four, pair, stop)
 
 
 @inlined_kernel

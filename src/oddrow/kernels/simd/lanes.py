@@ -119,6 +119,11 @@ def _add_integers(builder: Any, a: Any, b: Any) -> Any:
     return builder.bitcast(total, LANES)
 
 
+def _add_apart(builder: Any, a: Any, b: Any) -> Any:
+    """The fence keeps LLVM from merging this sum with those that made b."""
+    return _add_integers(builder, a, call(builder, f"arithmetic.fence.v{WIDTH}f32", LANES, b))
+
+
 _unary = instruction(LANES, LANES)
 _binary = instruction(LANES, LANES, LANES)
 _ternary = instruction(LANES, LANES, LANES, LANES)
@@ -147,6 +152,7 @@ maximum = _binary(lambda builder, a, b: _call(builder, "maxnum", a, b))
 lesser = _binary(lambda builder, a, b: _as_integers(builder, "smin", a, b))
 greater = _binary(lambda builder, a, b: _as_integers(builder, "smax", a, b))
 add_integers = _binary(_add_integers)
+add_apart = _binary(_add_apart)
 tally = _ternary(_tally)  # (a, b, counts): adds 1 to an int32 where a <= b
 largest = instruction("int32", LANES)(_largest)  # of those counts
 with_low_bits = instruction(LANES, LANES, "int32", "int32")(_with_low_bits)  # (a, mask, bits)
