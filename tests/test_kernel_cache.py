@@ -1,6 +1,7 @@
 """Compiled kernels are used again exactly when they are sound and their source is the same."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from numba.core import event
 
 import oddrow
+from oddrow.kernels import jit
 from oddrow.kernels.jit import kernel
 
 PACKAGE = Path(oddrow.__file__).parent
@@ -48,7 +50,11 @@ def first_of_second(pair):
     return pair[1][0]
 
 
-def test_each_layout_and_type_of_array_gets_the_code_that_suits_it(tmp_path, monkeypatch):
+@pytest.mark.parametrize("small_calls", [False, True])
+def test_each_layout_and_type_gets_the_code_that_suits_it(small_calls, tmp_path, monkeypatch):
+    monkeypatch.setattr(jit, "_look", jit._look_in_python)
+    if small_calls:
+        jit.expect_small_calls()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     X = np.arange(24.0).reshape(4, 6) ** 2
     fixed = X.copy()
@@ -131,5 +137,6 @@ def test_an_upgrade_of_another_file_compiles_again_and_a_new_date_does_not(tmp_p
 
 
 def test_every_kernel_is_in_the_folder_that_is_stamped():
-    users = [path for path in PACKAGE.rglob("*.py") if b"kernels.jit" in path.read_bytes()]
+    declaring = re.compile(rb"kernels\.jit import .*(kernel|instruction)")
+    users = [path for path in PACKAGE.rglob("*.py") if declaring.search(path.read_bytes())]
     assert {path.relative_to(PACKAGE).parts[0] for path in users} == {"kernels"}

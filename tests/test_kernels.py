@@ -7,7 +7,7 @@ from oddrow.kernels.algebra.linear import fill_gaps, project
 from oddrow.kernels.neighbours.index import NeighbourIndex
 from oddrow.kernels.neighbours.rough import RoughIndex
 from oddrow.kernels.statistics.distinct import distinct_rows, find_copies
-from oddrow.kernels.statistics.spread import asinh, column_quantiles
+from oddrow.kernels.statistics.spread import asinh_scaled, column_quantiles
 from oddrow.kernels.trees.forest import Forest, expected_path_length, grow_isolation_forest
 
 SHAPES = {
@@ -141,7 +141,10 @@ def test_project_is_a_matrix_product(width):
 
 
 def test_squash_is_the_inverse_hyperbolic_sine():
-    sizes = np.concatenate([np.logspace(-320, 150, 5000), np.linspace(0, 3, 5000), [np.nan]])
+    def asinh(values):
+        return asinh_scaled(values[:, None], np.zeros(1), np.ones(1))[:, 0]
+
+    sizes = np.concatenate([np.logspace(-320, 50, 5000), np.linspace(0, 3, 5000), [np.nan]])
     values = np.concatenate([sizes, -sizes, [-0.0]])
     np.testing.assert_allclose(asinh(values.copy()), np.arcsinh(values), rtol=2e-15, atol=1e-323)
     alone = [asinh(np.array([value]))[0] for value in values[::41]]

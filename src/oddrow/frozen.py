@@ -6,6 +6,8 @@ Here only `__init__` is compiled, and it is the type checker that refuses an ass
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform
 
 Class = TypeVar("Class", bound=type)
@@ -24,17 +26,23 @@ def frozen(*, kw_only: bool = False, eq: bool = True) -> Callable[[Class], Class
     return define
 
 
-def _compared(self: Any) -> tuple[Any, ...]:
-    return tuple([getattr(self, one.name) for one in fields(self) if one.compare])
+@cache
+def _compared(cls: type, hashed: bool = False) -> Callable[[Any], Any]:
+    names = [
+        f.name for f in fields(cls) if (f.hash if hashed and f.hash is not None else f.compare)
+    ]
+    return attrgetter(*names, "__class__", "__class__")  # a tuple, however few the fields
 
 
 def _equal(self: Any, other: Any) -> Any:
-    return _compared(self) == _compared(other) if type(self) is type(other) else NotImplemented
+    if type(self) is not type(other):
+        return NotImplemented
+    values = _compared(self.__class__)
+    return values(self) == values(other)
 
 
 def _hash(self: Any) -> int:
-    hashed = [one for one in fields(self) if (one.compare if one.hash is None else one.hash)]
-    return hash(tuple([getattr(self, one.name) for one in hashed]))
+    return hash(_compared(self.__class__, True)(self))
 
 
 def _repr(self: Any) -> str:

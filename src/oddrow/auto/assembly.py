@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.auto.ensemble import Ensemble, Measures, MemberGroup, measure, own_measures
+from oddrow.auto.ensemble import Ensemble, MemberGroup, measure
 from oddrow.auto.far_rows import cut_bounds
+from oddrow.auto.measures import Measures, own_measures
 from oddrow.auto.recipes import PEERS, Part, among_peers, for_normal_rows, without_labels
 from oddrow.auto.reranking import Reranking
 from oddrow.auto.settings import SETTINGS
@@ -24,7 +25,7 @@ _SURPRISE_KNOTS = np.array([SETTINGS.surprise_nats, SETTINGS.surprise_scores])
 
 class FittedEnsemble(NamedTuple):
     ensemble: Ensemble
-    measures: Measures  # of the training rows, each left out of its own neighbours
+    measures: Measures
     trust_in_normals: float  # from 0 to 1: how far the known normal rows stand for all
     reranking_weights: Floats
 
@@ -59,7 +60,9 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
     ]
     if informed and taught:
         held_out = _cross_fitted(rows, labels, reference)
-        measures = Measures(np.hstack([own_measures(_grouped(blind), rows).by_row, held_out]))
+        measures = Measures.known(
+            np.hstack([own_measures(_grouped(blind), rows).by_row(), held_out])
+        )
     else:
         measures = own_measures(groups, rows)
     offsets = np.array([dict(SETTINGS.offsets).get(name, 0.0) for name in components])
@@ -75,10 +78,11 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
     )
     is_wide = len(labels) < SETTINGS.rows_for_a_column * rows.X.shape[1]
     if normal.all() and informed and is_wide and can_fold(labels):
-        measures = Measures(_cross_fitted(rows, labels, reference))
+        measures = Measures.known(_cross_fitted(rows, labels, reference))
     others = None
     if informed:
-        scaled = ensemble.scaler.asinh(measures.by_row[normal])
+        measures = Measures.known(by_row := measures.by_row())
+        scaled = ensemble.scaler.asinh(by_row[normal])
         others = ensemble.soft_maximum(ensemble.components(scaled))
     knots = _surprise_knots(rows.surprise, others, trust if blind else 1.0)
     learnt = np.array([w * part.reranks for part, w in weighted])
@@ -87,15 +91,14 @@ def fit_ensemble(rows: Features, labels: Floats, rng: np.random.Generator) -> Fi
 
 def reranked(base: FittedEnsemble, rows: Features) -> tuple[Ensemble, Floats]:
     """With the default cut settled, and the learnt weights at work below it; and the scores."""
-    ensemble, (lines, first, inverse) = base.ensemble, base.measures
-    surprise = rows.surprise[first]
+    ensemble, inverse = base.ensemble, base.measures.inverse
 
-    def score_and_shift(some: slice) -> Floats:
-        scaled = ensemble.scaler.asinh(lines[some])
+    def score_and_shift(lines: Floats, some: Ints) -> Floats:
+        scaled = ensemble.scaler.asinh(lines)
         shifts = Reranking.shifts(base.reranking_weights, scaled)
-        return np.column_stack([ensemble.blended(scaled, surprise[some]), shifts])
+        return np.column_stack([ensemble.blended(scaled, rows.surprise[some]), shifts])
 
-    plain, shifts = in_blocks(score_and_shift, *lines.shape).T
+    plain, shifts = base.measures.by_line(score_and_shift).T
     scores = np.ascontiguousarray(plain[inverse])
     if not base.reranking_weights.any():
         return ensemble, scores

@@ -1,8 +1,5 @@
 """How the members' measures become one score."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 
 from oddrow.auto.members.edges import Edges
@@ -14,21 +11,17 @@ from oddrow.auto.members.relations import Relations
 from oddrow.auto.members.scaling import MemberScaler
 from oddrow.auto.reranking import Reranking
 from oddrow.auto.settings import SETTINGS
-from oddrow.core.scoring import in_blocks
 from oddrow.features.formulas import Breach
 from oddrow.features.matrix import Features
 from oddrow.features.scaling import Scaler
 from oddrow.kernels.algebra.linear import project
-from oddrow.kernels.arrays import Floats, Ints, sample_rows, take_rows
+from oddrow.kernels.arrays import Floats
 from oddrow.kernels.statistics.by_row import soft_maxima
-from oddrow.kernels.statistics.distinct import find_copies
 from oddrow.kernels.threads import map_blocks
 from oddrow.kernels.trees.forest import Forest
 from oddrow.modelfile.shapes import require_shapes
 from oddrow.modelfile.tags import stored
 
-_SCALE_SAMPLE = 50_000
-_FEW_COPIES = 0.8  # the share of rows that are distinct
 _BLOCK = 16_384
 
 
@@ -71,49 +64,6 @@ def measure(groups: list[MemberGroup], rows: Features) -> Floats:
         for member in group.members:
             measures += member.measure(scaled)
     return np.array(measures).reshape(len(measures), len(rows.X)).T.copy()  # quicker than stacking
-
-
-class Measures(NamedTuple):
-    """Of some rows. Copies may share a line."""
-
-    lines: Floats
-    first: Ints | slice = slice(None)  # the row that each line is of
-    inverse: Ints | slice = slice(None)  # the line of each row
-
-    @property
-    def by_row(self) -> Floats:
-        return take_rows(self.lines, self.inverse)
-
-    def scaler(self) -> Scaler:
-        lines = np.arange(len(self.lines))[self.inverse]
-        return Scaler.robust(self.lines.take(lines[sample_rows(len(lines), _SCALE_SAMPLE)], 0))
-
-
-def own_measures(groups: list[MemberGroup], rows: Features) -> Measures:
-    """Measure each distinct training row once, leaving it out of its own neighbours."""
-    first, inverse = find_copies(rows.X)
-    for key in _unencoded(groups, rows) if len(first) <= _FEW_COPIES * len(inverse) else ():
-        if (key.take(first).take(inverse) != key).any():
-            first, inverse = find_copies(inverse[:, None], key[:, None])
-    own, width = rows._replace(own=rows.X), rows.X.shape[1]
-    if len(first) > _FEW_COPIES * len(inverse):  # sooner measured again than put back
-        return Measures(
-            in_blocks(lambda some: measure(groups, own.take(some)), len(inverse), width)
-        )
-    lines = in_blocks(lambda some: measure(groups, own.take(first[some])), len(first), width)
-    return Measures(lines, first, inverse)
-
-
-def _unencoded(groups: list[MemberGroup], rows: Features) -> Iterator[Ints]:
-    """What members can tell apart in rows that are encoded alike: their gaps, and their peers."""
-    if rows.gaps is not None:
-        gappy = np.flatnonzero(rows.gaps.any(axis=1))
-        patterns = np.zeros(len(rows.X), np.int64)
-        patterns[gappy] = 1 + find_copies(np.packbits(rows.gaps[gappy], axis=1))[1]
-        yield patterns
-    for member in (member for group in groups for member in group.members):
-        if isinstance(member, PeerDistance) and rows.codes is not None:
-            yield rows.codes[:, member.place]
 
 
 @stored("ensemble")

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.auto.ensemble import IsolationDepth, Member, MemberGroup, own_measures
+from oddrow.auto.ensemble import IsolationDepth, Member, MemberGroup
+from oddrow.auto.measures import own_measures
 from oddrow.auto.members import mahalanobis, relations
 from oddrow.auto.members.edges import Edges
 from oddrow.auto.members.mahalanobis import Mahalanobis
@@ -48,7 +49,7 @@ def without_labels(
         for scaling, scaled in ((asinh, Z), (standard, plain))
     ]
     distances = own_measures(scouts, sample)
-    distance = distances.scaler().asinh(distances.by_row).sum(axis=1)
+    distance = distances.scaler().asinh(distances.by_row()).sum(axis=1)
     # A common category is a population of its own, with its own central rows.
     for codes in () if sample.codes is None else _in_a_fixed_order(sample.codes):
         everyone = np.median(distance)

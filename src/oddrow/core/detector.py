@@ -188,18 +188,15 @@ class Detector(Classifier):
         self, plan: Plan, cells: Cells, labels: Floats, encode: bool, by_row: dict[str, Any]
     ) -> tuple[Preprocessor, Scorer, Floats, CutRule]:
         """Samples and folds are drawn from the rows in an order that their content gives."""
-        all_normal, places, kept = not labels.any(), None, cells
-        is_kept = np.ones(len(labels), np.bool_)
-        if encode or all_normal or not self.ignores_row_order:
+        all_normal, places = not labels.any(), None
+        order = kept = np.arange(len(labels))
+        if is_sorted := encode or all_normal or not self.ignores_row_order:
             order, is_kept = in_content_order(cells, labels, thinned=all_normal)
-            cells = cells.take(order)
-            labels, places = labels[order], np.empty_like(order)
-            places[order] = np.arange(len(order)) if is_kept.all() else np.cumsum(is_kept) - 1
-            kept = cells if is_kept.all() else cells.take(np.flatnonzero(is_kept))
-            by_row = {name: values[order[is_kept]] for name, values in by_row.items()}
-        preprocessor = Preprocessor.fit(plan, cells, labels, kept, encode)
-        rows, labels = preprocessor.rows(kept, training=True), labels[is_kept]
-        del cells, kept
+            kept, places = order if is_kept.all() else order[is_kept], np.empty_like(order)
+            places[order] = np.arange(len(order)) if kept is order else np.cumsum(is_kept) - 1
+            by_row = {name: values[kept] for name, values in by_row.items()}
+        preprocessor = Preprocessor.fit(plan, cells, labels, order, kept, encode)
+        rows, labels = preprocessor.rows(cells, True, kept if is_sorted else None), labels[kept]
         calibrates = all_normal or self._learns_from(labels)
         refits = calibrates and not self.leaves_own_row_out and can_fold(labels)
         scorer, scores = (self._cross_fit if refits else self._fit)(rows, labels, **by_row)

@@ -11,6 +11,7 @@ from oddrow.core import cuts
 from oddrow.core.scoring import score_cells
 from oddrow.explain.reasons import Reason
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.jit import expect_small_calls
 from oddrow.rules.screens import Screens
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Judge:
     """For a model that nobody else holds, and so never changes."""
 
     def __init__(self, model: "Model") -> None:
+        expect_small_calls()
         self.model, self._fitted, self._cut = model, model._fitted, model.threshold_
         self._names = [column.name for column in model.plan_.columns]
         self._reader = RecordReader(model.plan_)

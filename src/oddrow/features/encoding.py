@@ -9,8 +9,8 @@ from oddrow.features.matrix import Features
 from oddrow.features.scales import known_numbers
 from oddrow.keeping import cached_property
 from oddrow.kernels.algebra.linear import fill_gaps
-from oddrow.kernels.arrays import Bools, Floats, Ints, sample_rows
-from oddrow.kernels.statistics.spread import or_one, winsorised
+from oddrow.kernels.arrays import LARGEST, Bools, Floats, Ints, sample_of
+from oddrow.kernels.statistics.spread import all_within, or_one, winsorised
 from oddrow.kernels.transforms.encoding import encode_rows
 from oddrow.modelfile.shapes import require_shapes
 from oddrow.modelfile.tags import stored
@@ -52,15 +52,19 @@ class Encoding:
         require_shapes(self, centre="n", scale="n", state_surprise="2 n 3", precision="m m")
 
     @classmethod
-    def fit(cls, plan: Plan, cells: Cells) -> "Encoding":
-        gaps, strays = np.isnan(cells.numbers).sum(axis=0), np.isinf(cells.numbers).sum(axis=0)
+    def fit(cls, plan: Plan, cells: Cells, rows: Ints) -> "Encoding":
+        """On these of the rows, whose order the samples follow."""
+        sample = cells.take(sample_of(rows, _SAMPLE))
+        cells = cells.take(rows) if plan.within or len(rows) < len(cells.numbers) else cells
+        gaps = strays = np.zeros(cells.numbers.shape[1], np.int64)
+        if not all_within(cells.numbers, LARGEST):
+            gaps, strays = (test(cells.numbers).sum(axis=0) for test in (np.isnan, np.isinf))
         states = np.column_stack([len(cells.numbers) - gaps - strays, gaps, strays])
         kinds, kind_of = np.unique(states, axis=0, return_inverse=True)
         by_kind = np.reshape([_both_surprises(counts) for counts in kinds], (-1, 2, 3))
         state_surprise = by_kind[kind_of].transpose(1, 0, 2) * [_GAP_WEIGHT, _GAP_WEIGHT, 1]
         state_surprise[:, plan.transformed, :2] = 0  # what was measured tells only of the survey
 
-        sample = cells.take(sample_rows(len(cells.numbers), _SAMPLE))
         groups = Groups.fit(plan, cells) if plan.within else None
         if groups is not None:
             sample = Cells(groups.compare(sample, True).residuals(sample.numbers), sample.codes)

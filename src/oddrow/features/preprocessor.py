@@ -10,7 +10,7 @@ from oddrow.features.formulas import Formulas, PendingFormulas
 from oddrow.features.matrix import Features, block_rows
 from oddrow.features.rounding import Rounding
 from oddrow.features.scales import known_numbers
-from oddrow.kernels.arrays import LARGEST, Floats, Ints, require, sample_rows
+from oddrow.kernels.arrays import LARGEST, Floats, Ints, require, sample_of, take_rows
 from oddrow.kernels.statistics.spread import all_within, column_quantiles
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import InputError
@@ -37,8 +37,8 @@ class ColumnStats:
         require((np.abs([self.low, self.median, self.high]) <= LARGEST).all(), "ranges")
 
     @classmethod
-    def of(cls, plan: Plan, cells: Cells, may_have_gaps: bool) -> "ColumnStats":
-        numbers = cells.numbers[sample_rows(len(cells.numbers), _RANGE_SAMPLE)]
+    def of(cls, plan: Plan, cells: Cells, order: Ints, may_have_gaps: bool) -> "ColumnStats":
+        numbers = cells.numbers[sample_of(order, _RANGE_SAMPLE)]
         numbers = numbers if all_within(numbers, LARGEST) else known_numbers(numbers)
         gaps, strays = np.zeros((2, numbers.shape[1]))
         if may_have_gaps and not all_within(cells.numbers, LARGEST):
@@ -65,37 +65,44 @@ class Preprocessor:
 
     @classmethod
     def fit(
-        cls, plan: Plan, cells: Cells, labels: Floats, kept: Cells, encode: bool
+        cls, plan: Plan, cells: Cells, labels: Floats, order: Ints, kept: Ints, encode: bool
     ) -> "Preprocessor":
-        """`kept` are the cells that the detector is fitted on; reasons speak of all."""
-        others, if_normal = np.flatnonzero(labels != 1), None
+        """Samples follow `order`. The detector is fitted on the `kept`; reasons speak of all."""
+        others, if_normal = order[(labels != 1)[order]] if (labels == 1).any() else order, None
         if _FEWEST_FOR_RANGE <= len(others) < len(labels):
-            sample = cells.take(others[sample_rows(len(others), _RANGE_SAMPLE)])
-            if_normal = ColumnStats.of(plan, sample, encode)
-        encoding = Encoding.fit(plan, kept) if encode else None
+            sample = cells.take(sample_of(others, _RANGE_SAMPLE))
+            if_normal = ColumnStats.of(plan, sample, np.arange(len(sample.codes)), encode)
+        encoding = Encoding.fit(plan, cells, kept) if encode else None
         # A matrix is otherwise taken as it is, but a false-alarm rate is a promise.
-        rounding = Rounding.fit(kept.numbers) if encode or not labels.any() else None
-        return cls(plan, ColumnStats.of(plan, cells, encode), encoding, if_normal, rounding)
+        rounding = Rounding.fit(cells.numbers, kept) if encode or not labels.any() else None
+        return cls(plan, ColumnStats.of(plan, cells, order, encode), encoding, if_normal, rounding)
 
-    def rows(self, cells: Cells, training: bool = False) -> Features:
+    def rows(self, cells: Cells, training: bool = False, order: Ints | None = None) -> Features:
+        """In another `order`, without a copy of all cells in it."""
         if self.rounding is not None and not training:
             cells = Cells(self.rounding.undo(cells.numbers), cells.codes)
-        if self.encoding is None:
-            return Features(self._as_given(cells.numbers))
-        encoding, block = self.encoding, block_rows(len(self.encoding.widths))
-        if len(cells.numbers) <= block:
+        encoding, n_rows = self.encoding, len(cells.numbers if order is None else order)
+        if encoding is None or n_rows <= (block := block_rows(len(encoding.widths))):
+            cells = cells if order is None else cells.take(order)
+            if encoding is None:
+                return Features(self._as_given(cells.numbers))
             return encoding.rows(encoding.relative(cells, training), training)
-        X = np.empty((len(cells.numbers), sum(encoding.widths) + 1))
+        X = np.empty((n_rows, sum(encoding.widths) + 1))
+        gaps = np.zeros((n_rows, X.shape[1] - 1), np.bool_)  # which takes no memory until written
+        codes = cells.codes if order is None else take_rows(cells.codes, order)
 
         def encode(some: slice) -> Features:
-            return encoding.rows(encoding.relative(cells.take(some), training), training, X[some])
+            own = Cells(
+                take_rows(cells.numbers, some if order is None else order[some]), codes[some]
+            )
+            part = encoding.rows(encoding.relative(own, training), training, X[some])
+            if part.gaps is not None:
+                gaps[some] = part.gaps
+            return part._replace(X=X, gaps=None if part.gaps is None else gaps, codes=None)
 
-        parts = map_blocks(encode, len(X), block)
-        rows = parts[0]._replace(X=X, codes=cells.codes if encoding.levels else None)
-        if all(part.gaps is None for part in parts):
-            return rows
-        gaps = [np.zeros_like(p.values, bool) if p.gaps is None else p.gaps for p in parts]
-        return rows._replace(gaps=np.concatenate(gaps))
+        parts = map_blocks(encode, n_rows, block)
+        rows = next((part for part in parts if part.gaps is not None), parts[0])
+        return rows._replace(codes=codes if encoding.levels else None)
 
     def _as_given(self, numbers: Floats) -> Floats:
         X = numbers if numbers.flags.carray else numbers.copy()  # so that kernels compile only once

@@ -7,7 +7,7 @@ the most ordinary value that would round to it, given the rest of its row.
 import numpy as np
 
 from oddrow.features.scales import known_numbers
-from oddrow.kernels.arrays import Floats, Ints, sample_rows
+from oddrow.kernels.arrays import Floats, Ints, sample_of, sample_rows
 from oddrow.kernels.statistics.spread import or_one, winsorised
 from oddrow.kernels.transforms.rounding import MOST_DECIMALS, decimals, unrounded
 from oddrow.modelfile.tags import stored
@@ -25,9 +25,9 @@ class Rounding:
     precision: Floats  # empty if the columns are taken alone
 
     @classmethod
-    def fit(cls, numbers: Floats) -> "Rounding | None":
+    def fit(cls, numbers: Floats, rows: Ints) -> "Rounding | None":
         """None where no rounding could matter."""
-        numbers = known_numbers(numbers[sample_rows(len(numbers), _SAMPLE)])
+        numbers = known_numbers(numbers[sample_of(rows, _SAMPLE)])
         suspect = _rarely_so_short(numbers[sample_rows(len(numbers), _SPELLING_SAMPLE)])
         if (suspect < 0).all():
             return None

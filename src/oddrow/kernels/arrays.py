@@ -52,3 +52,7 @@ def sample_rows(n_rows: int, limit: int, seed: int = 0) -> Ints:
     if n_rows <= limit:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(seed).choice(n_rows, limit, replace=False))
+
+
+def sample_of(rows: Ints, limit: int) -> Ints:
+    return rows[sample_rows(len(rows), limit)]

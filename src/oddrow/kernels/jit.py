@@ -6,10 +6,10 @@ Importing Numba takes a quarter of a small scan, so only a kernel that must be c
 import threading
 from collections.abc import Callable, Hashable
 from functools import partial, update_wrapper
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy import ndarray  # a shorter look-up, which every call of a kernel makes
 
 from oddrow.kernels import cache
 from oddrow.messages import progress
@@ -50,25 +50,31 @@ class Kernel:
         return self._by_signature[signature]
 
 
-def _look(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Quicker than a signature, which it settles."""
-    return tuple(
-        [
-            (one.dtype, one.ndim, one.flags.num)
-            if isinstance(one, ndarray)
-            else (type(one), _look(one))
-            if isinstance(one, tuple)
-            else type(one)
-            for one in values
-        ]
-    )
+def _look_in_python(values: tuple[Any, ...]) -> Hashable:
+    look: list[Any] = []
+    for one in values:
+        if isinstance(one, np.ndarray):
+            look += one.dtype, one.ndim, one.flags.num
+        else:
+            look.append((type(one), _look_in_python(one)) if isinstance(one, tuple) else type(one))
+    return tuple(look)
+
+
+# Quicker than a signature, which it settles.
+_look: Callable[[tuple[Any, ...]], Hashable] = _look_in_python
+
+
+def expect_small_calls() -> None:
+    """Import Numba after all, whose look at the arguments saves a microsecond a call."""
+    global _look
+    _look = import_module("numba._dispatcher").compute_fingerprint
 
 
 def _signature(value: Any) -> str:
     """All that Numba tells apart in an argument."""
     if isinstance(value, tuple):
         return f"{type(value).__name__}({', '.join(map(_signature, value))})"
-    if not isinstance(value, ndarray):
+    if not isinstance(value, np.ndarray):
         return np.dtype(type(value)).str
     layout = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
     return f"{value.dtype.str}[{value.ndim} {layout} {value.flags.writeable}]"

@@ -93,7 +93,7 @@ def fit_reviewed(
     rows: Features, labels: Floats, numbers: Ints, base: FittedEnsemble
 ) -> tuple[Reviewed, Floats]:
     """The model, and the training rows' scores, each without its own verdict."""
-    measures = base.ensemble.as_features(base.measures.by_row, rows.surprise)
+    measures = base.ensemble.as_features(base.measures.by_row(), rows.surprise)
     known = np.flatnonzero(~np.isnan(labels))
     judged = known[sample_rows(len(known), SETTINGS.most_verdicts)]
     sample = sample_rows(len(labels), SETTINGS.sample)

@@ -7,7 +7,7 @@ import numpy as np
 from oddrow.features.matrix import Features
 from oddrow.features.scaling import Scaler
 from oddrow.kernels.arrays import Floats, Ints
-from oddrow.kernels.statistics.spread import asinh, mean_deviation, or_one, standardised, winsorised
+from oddrow.kernels.statistics.spread import mean_deviation, or_one, standardised, winsorised
 from oddrow.modelfile.tags import stored
 
 Kind = Literal["asinh", "standard", "range"]
@@ -57,8 +57,6 @@ class MemberScaler:
         return np.asarray(Z * self.scaler.scale[columns] + self.scaler.centre[columns])
 
     def _scaled(self, X: Floats) -> Floats:
-        Z = standardised(X, self.scaler.centre, self.scaler.scale, X.shape[1] - 1)
-        if self.asinh:
-            asinh(Z)
+        Z = standardised(X, self.scaler.centre, self.scaler.scale, X.shape[1] - 1, self.asinh)
         Z *= self.weight
         return Z

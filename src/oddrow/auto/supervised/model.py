@@ -51,7 +51,7 @@ def fit_supervised(
     others = _other_rows(labels, base.trust_in_normals, rng)
     taught, places = np.unique(np.concatenate([others, anomalies]), return_inverse=True)
     others, anomalies = places[: len(others)], places[len(others) :]
-    measures = base.ensemble.as_features(base.measures.by_row, rows.surprise)
+    measures = base.ensemble.as_features(base.measures.by_row(), rows.surprise)
     seed = int(rng.integers(2**62))
     fitter = _CrossFitter(
         rows.take(taught), measures[taught], labels[taught], others, anomalies, seed

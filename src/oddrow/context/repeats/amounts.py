@@ -101,16 +101,10 @@ def _in_blocks(marks: Marks, habits: Hashes) -> list[_Searched]:
     """By some bits of their bands, so that each block is sorted within the cache."""
     n_blocks = min(1 << (len(marks["hash"]) // _BLOCK).bit_length(), _MOST_BLOCKS)
     blocks = (marks["hash"] >> STEP_BITS).astype(np.uint8) & n_blocks - 1
-    order, ends = (
-        np.argsort(blocks, kind="stable"),
-        np.bincount(blocks, minlength=n_blocks).cumsum(),
-    )
-    places = np.split(order, ends[:-1])
 
     def search(at: slice) -> _Searched | None:
-        if not len(some := places[at.start]):
-            return None
-        return _search(taken(marks, some.take(np.argsort(marks["hash"].take(some)))), habits)
+        some = taken(marks, np.flatnonzero(blocks == at.start))
+        return _search(taken(some, np.argsort(some["hash"])), habits) if len(some["row"]) else None
 
     return [*filter(None, map_blocks(search, n_blocks, 1))]
 

@@ -176,7 +176,9 @@ def _has_codes(plain: pl.Series) -> bool:
         return False
     if (plain < "00").sum() < n_low:
         return True
-    signed = plain.filter(plain < "0")
+    if not (is_signed := plain < "0").any():
+        return False
+    signed = plain.filter(is_signed)
     odd = signed.filter((signed < "-") | (signed >= "-00") & (signed < "-0:"))
     return len(odd) > 0 and odd.str.contains(r"^(?:[+-]0[0-9]|\+[0-9]+$)").any()
 

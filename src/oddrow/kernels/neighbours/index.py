@@ -193,6 +193,9 @@ def _leave_out(own: Floats, queried: bool, points: Floats, k: int, found: Neighb
     """`queried`: the rows to leave out are the queries, so only a distance of 0 can be one."""
     distances, indices, counts = found
     for row in range(len(own)):
+        if queried and distances[row, 0] > 0:
+            counts[row, min(k, counts.shape[1] - 1)] *= k >= counts.shape[1]
+            continue
         kept = 0
         for place in range(indices.shape[1]):
             same, column = not queried or distances[row, place] == 0, 0

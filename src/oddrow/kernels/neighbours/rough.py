@@ -15,7 +15,7 @@ from oddrow.kernels.algebra.linear import squared_lengths
 from oddrow.kernels.arrays import Floats, Ints, Singles, require
 from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.neighbours.index import Index, Neighbours
-from oddrow.kernels.neighbours.shortlist import add_dots, in_fours, insert
+from oddrow.kernels.neighbours.shortlist import add_dots, in_fours
 from oddrow.kernels.scratch import kept_by_thread
 from oddrow.kernels.simd import lanes
 from oddrow.kernels.simd.lanes import WIDTH, load, splat_integer, store
@@ -115,8 +115,8 @@ def _search(
         _nearest_of_groups(fours, squares, pairs, least)
         for place in range(len(best)):
             store(best, place, splat_integer(np.int32(_LAST_KEY)))
-        for group in range(len(least)):
-            insert(best, min(group + 1, len(best)), load(least, group))
+        for group in range(0, len(least), 4):
+            _insert_four(best, min(group + 4, len(best)), least, group)
         for place in range(len(best)):
             square = lanes.with_low_bits(load(best, place), _NUMBER, 0)
             store(least, place, lanes.square_root(square))
@@ -126,6 +126,20 @@ def _search(
                 point = min(np.uint64(best[place, lane] & _NUMBER), np.uint64(len(copies) - 1))
                 distances[row, place] = least[place, lane] * step + beyond[lane]
                 indices[row, place], counts[row, place] = point, copies[point]
+
+
+@inlined_kernel
+def _insert_four(best: NDArray[np.int32], n_places: int, keys: Singles, first: int) -> None:
+    """Among each lane's first places, which are in order."""
+    a, b = load(keys, first), load(keys, first + 1)
+    c, d = load(keys, first + 2), load(keys, first + 3)
+    for place in range(n_places):
+        held = load(best, place)
+        held, a = lanes.lesser(held, a), lanes.greater(held, a)
+        held, b = lanes.lesser(held, b), lanes.greater(held, b)
+        held, c = lanes.lesser(held, c), lanes.greater(held, c)
+        held, d = lanes.lesser(held, d), lanes.greater(held, d)
+        store(best, place, held)
 
 
 @inlined_kernel
@@ -157,16 +171,17 @@ def _nearest_of_groups(
         while point < len(squares):
             four = fours[np.uint64(point >> 2)]
             a, b, c, d = add_dots((own, own, own, own), pairs, four, np.int64(0), len(pairs))
-            p, q = _lesser(p, a, squares, point), _lesser(q, b, squares, point + 1)
-            r, s = _lesser(r, c, squares, point + 2), _lesser(s, d, squares, point + 3)
+            p, q = _lesser(p, a, squares, point, 0), _lesser(q, b, squares, point, 1)
+            r, s = _lesser(r, c, squares, point, 2), _lesser(s, d, squares, point, 3)
             point += len(least)
-        store(least, group, p)
-        store(least, group + 1, q)
-        store(least, group + 2, r)
-        store(least, group + 3, s)
+        for nth, keys in enumerate((p, q, r, s)):
+            store(least, group + nth, lanes.with_low_bits(keys, 3, np.int32(nth)))
 
 
 @inlined_kernel
-def _lesser(least: Any, sums: Any, squares: NDArray[np.int32], point: int) -> Any:
-    square = lanes.to_float(lanes.add_integers(sums, splat_integer(squares[np.uint64(point)])))
-    return lanes.lesser(least, lanes.with_low_bits(square, _NUMBER, np.int32(point)))
+def _lesser(least: Any, sums: Any, squares: NDArray[np.int32], first: int, nth: int) -> Any:
+    """Four points share the number of the first, until each group's least is known."""
+    square = lanes.to_float(
+        lanes.add_integers(sums, splat_integer(squares[np.uint64(first + nth)]))
+    )
+    return lanes.lesser(least, lanes.with_low_bits(square, _NUMBER, np.int32(first)))

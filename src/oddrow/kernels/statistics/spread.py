@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddrow.kernels.arrays import Floats, for_kernel, require
-from oddrow.kernels.jit import kernel
+from oddrow.kernels.jit import inlined_kernel, kernel
 from oddrow.kernels.threads import map_blocks
 
 _WILD = 20  # times the deviation that all but 2% of the values stay within
@@ -58,17 +58,12 @@ def or_one(scales: Floats) -> Floats:
 
 def asinh_scaled(X: Floats, centre: Floats, scale: Floats) -> Floats:
     """Linear near the centre and logarithmic far from it."""
-    return asinh(standardised(X, centre, scale))
+    return standardised(X, centre, scale, asinh=True)
 
 
-def asinh(Z: Floats) -> Floats:
-    """The inverse hyperbolic sine, in place, of contiguous values up to 1e150 in size."""
-    require(Z.flags.c_contiguous, "values to squash")
-    _arcsinh(Z.ravel())
-    return Z
-
-
-def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None = None) -> Floats:
+def standardised(
+    X: Floats, centre: Floats, scale: Floats, n_columns: int | None = None, asinh: bool = False
+) -> Floats:
     """(X - centre) / scale, bounded so that products of a few such values stay finite.
 
     `n_columns` keeps only the first columns.
@@ -77,7 +72,7 @@ def standardised(X: Floats, centre: Floats, scale: Floats, n_columns: int | None
     require(X.ndim == 2 and Z.shape[1] <= X.shape[1], "columns to standardise")
     if not centre.shape == scale.shape == Z.shape[1:]:
         centre, scale = np.full(Z.shape[1], centre), np.full(Z.shape[1], scale)
-    fill_standardised(for_kernel(X), for_kernel(centre), for_kernel(scale), Z)
+    _standardise(for_kernel(X), for_kernel(centre), for_kernel(scale), Z, Z.ravel(), asinh)
     return Z
 
 
@@ -90,6 +85,15 @@ def all_within(X: Floats, bound: float) -> bool:
 
 
 @kernel
+def _standardise(
+    X: Floats, centre: Floats, scale: Floats, Z: Floats, flat: Floats, asinh: bool
+) -> None:
+    fill_standardised(X, centre, scale, Z)
+    if asinh:
+        _arcsinh(flat)
+
+
+@inlined_kernel
 def fill_standardised(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
     for row in range(len(Z)):
         for column in range(Z.shape[1]):
@@ -98,7 +102,7 @@ def fill_standardised(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> No
             Z[row, column] = -_LARGEST_STANDARD if z < -_LARGEST_STANDARD else z
 
 
-@kernel
+@inlined_kernel
 def _arcsinh(values: Floats) -> None:
     """Unlike the C library's, this vectorises.
 
