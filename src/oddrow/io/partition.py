@@ -48,6 +48,11 @@ class Partition(ABC):
         """Its rows, the same each time and in the same order, in frames of bounded size."""
 
     @property
+    def is_one_batch(self) -> bool:
+        """Whether that is sure."""
+        return False
+
+    @property
     def empty(self) -> pl.DataFrame:
         """Its columns, as `read` gives them."""
         return pl.DataFrame(schema=dict(zip(self.names, self.types, strict=True)))

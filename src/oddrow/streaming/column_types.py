@@ -1,7 +1,7 @@
 """One type for each column of an output, which suits the cells of every batch.
 
 A word in the last row makes a column text, as it would in the first. So text files are read once
-more before they are written as one file with types.
+more before they are written with types, unless parts can be mended afterwards.
 """
 
 from dataclasses import replace
@@ -14,16 +14,16 @@ from oddrow.frozen import frozen
 from oddrow.io.dataset import Dataset
 from oddrow.io.partition import Batch, Partition
 from oddrow.io.write.numbers import TEXT, Spelling, read_column
-from oddrow.streaming.runner import locally
+from oddrow.streaming.runner import Runner
 
 
-def column_types(dataset: Dataset, typing: "Typing") -> pl.Schema:
+def column_types(dataset: Dataset, typing: "Typing", run: Runner) -> pl.Schema:
     firsts = [partition for partition in dataset.partitions if not partition.continues]
     others = [partition for partition in dataset.partitions if partition.continues]
-    found = locally(typing, firsts, "Checking column types")
+    found = run(typing, firsts, "Checking column types")
     texts = frozenset(name for name, spelling in found.spellings.items() if spelling == TEXT)
     if others and len(texts) < len(found.spellings):
-        found = found.joined(locally(replace(typing, texts=texts), others, "Checking column types"))
+        found = found.joined(run(replace(typing, texts=texts), others, "Checking column types"))
     return found.schema
 
 

@@ -1,9 +1,8 @@
 """Writing one partition's part, with the types that suit its own cells until all are known."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -45,14 +44,14 @@ class PartWriter:
     folder: Path
     output: Output
     origin: dict[str, str]
-    typing: Typing | None  # if the output's types are still to be found
+    typing: Typing | None  # if the types are still to be found, in partitions of one batch
 
     def __call__(self, partition: Partition) -> Written:
         if self.typing is None:
             return Written(self._scored(partition, partition.batches()), None)
-        batches = _read_once_if_one(partition)
-        types = reduce(Types.joined, map(self.typing.of_batch, batches()))
-        return Written(self.with_types(types.schema)._scored(partition, batches()), types)
+        (batch,) = partition.batches()
+        types = self.typing.of_batch(batch)
+        return Written(self.with_types(types.schema)._scored(partition, [batch]), types)
 
     def with_types(self, types: pl.Schema) -> "PartWriter":
         return replace(self, output=replace(self.output, types=types), typing=None)
@@ -97,8 +96,3 @@ class PartWriter:
 
     def _path(self, partition: Partition) -> Path:
         return self.folder / part_name(partition.number)
-
-
-def _read_once_if_one(partition: Partition) -> Callable[[], Iterable[Batch]]:
-    first = list(islice(partition.batches(), 2))
-    return (lambda: first) if len(first) == 1 else partition.batches

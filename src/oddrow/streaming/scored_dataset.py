@@ -88,7 +88,7 @@ class ScoredDataset:
         """The rows with the added columns. If `typed`, numbers that came as text are numbers."""
         (output, typing), summaries = self._output(typed), list[ScoreSummary]()
         if typing is not None:
-            output = replace(output, types=column_types(self.dataset, typing))
+            output = replace(output, types=column_types(self.dataset, typing, locally))
 
         def finish(batch: Batch) -> tuple[pl.DataFrame, ScoreSummary]:
             scored = self._score(batch)
@@ -109,6 +109,8 @@ class ScoredDataset:
 
     def write_parts(self, folder: Path, run: Runner) -> None:
         output, typing = self._output(typed=True)
+        if typing is not None and not all(one.is_one_batch for one in self.dataset.partitions):
+            output, typing = replace(output, types=column_types(self.dataset, typing, run)), None
         self.known_summary = parts.write_parts(folder, self.dataset, output, typing, run)
 
     def _output(self, typed: bool) -> tuple[Output, Typing | None]:

@@ -95,6 +95,10 @@ class Delimited(Partition):
     def source(self) -> Source:
         return self.grids.text.source
 
+    @property
+    def is_one_batch(self) -> bool:
+        return self.block is not None
+
     def read(self) -> Iterator[pl.DataFrame]:
         return map(self._table, self.data_rows())
 
