@@ -100,7 +100,7 @@ def find_notation(filled: pl.Series, usual: Notation) -> Notation:
 
 def _with_marks(usual: Notation, text: pl.Series) -> Notation:
     """A debit is negative beside credits. A lone mark is negative beside unmarked numbers."""
-    if not text.str.contains(r"\d\W*(?:[dcsh]|cr|d[rb]|debit|credit)\.?$|[▼▽]|^dr").any():
+    if not text.str.contains(r"\d\W*(?:[dcsh]|cr|d[rb]|debit|credit)\.?$|[▼▽]|^dr[^a-z]").any():
         return usual
     for pair in (*_MARKS, *_LETTER_MARKS):
         debits, credits = (

@@ -16,6 +16,7 @@ UTC = "+00:00"
 
 _OFFSET = r"(?i):[0-9]{2}(?:[.,][0-9]+)?\s*(?:[ap]m\s*)?(z|(?:utc|gmt)?\s*[+-][0-9:]{2,5}|utc|gmt)"
 _AFTER_OFFSET = r"(?:\s+[a-z]{3,4}|\s+\(.*\)|\s+[0-9]{4})?\]?\s*$"
+_ISO_OFFSET = r":[0-9]{2}(?:\.[0-9]+)?[+-][0-9]{2}:[0-9]{2}$"
 _HOUR = 3600
 
 
@@ -29,9 +30,12 @@ def offsets(column: pl.Series) -> Floats:
         return np.full(len(column), nan)
     if (text := cells.as_text(column)).str.ends_with("Z").all():
         return np.zeros(len(column))
-    written = text.str.extract(_OFFSET + _AFTER_OFFSET).set(
-        text.str.ends_with("Z").fill_null(False), "z"
-    )
+    written = text.str.tail(len("+00:00"))
+    # Extracting takes many times as long as matching.
+    if len(others := (~text.str.contains(_ISO_OFFSET)).arg_true()):
+        rest = text.gather(others)
+        found = rest.str.extract(_OFFSET + _AFTER_OFFSET).set(rest.str.ends_with("Z"), "z")
+        written.scatter(others, found)
     return cells.by_spelling(written, lambda some: pl.Series(map(_seconds, some), dtype=pl.Float64))
 
 

@@ -1,9 +1,11 @@
 """Files that hold verdicts: a report's download, a ranked workbook, or the user's own list."""
 
+import hashlib
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from oddrow import s3
 from oddrow.columns import cells
 from oddrow.columns.names import find_column, unique_names
 from oddrow.columns.options import ReadOptions
-from oddrow.files import PathLike, local_copy
+from oddrow.files import PathLike, explaining_failure, local_copy
 from oddrow.io.read.files import partitions_of
 from oddrow.io.read.sheets import Workbook
 from oddrow.io.read.source import Source
@@ -101,11 +103,19 @@ def holds_verdicts(place: PathLike | Location) -> bool:
         if not head.startswith(_WORKBOOK) and _PLAIN_NAME.encode() not in top:
             return False
         with gathering_notes(), local_copy(place) as path:
-            batches = (batch for name in _sheets_to_read(path) for batch in _batches(path, name))
-            return any(map(_is_filled_in, batches))
+            with explaining_failure("read", place), path.open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").digest()
+            return _has_a_verdict(path, content)
     except InputError:  # a slip in editing the file does not make its verdicts worthless
         header, _, body = top.partition(b"\n")
         return VERDICT.encode() in header and bool(body.strip())
+
+
+@lru_cache(maxsize=8)
+def _has_a_verdict(path: Path, content: bytes) -> bool:
+    """A job asks several times, and a workbook is slow to read."""
+    batches = (batch for name in _sheets_to_read(path) for batch in _batches(path, name))
+    return any(map(_is_filled_in, batches))
 
 
 def _is_filled_in(table: pl.DataFrame) -> bool:

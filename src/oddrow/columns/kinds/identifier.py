@@ -123,6 +123,7 @@ def _share(raw: RawColumn, pattern: str) -> float:
 def _unique_text(raw: RawColumn) -> Reading | None:
     if _is_long_free_text(text := cells.as_text(raw.series)):
         return Reading("text", _UNIQUE)
+    text = text.drop_nulls()
     if 2 * len(raw.spellings) <= len(text):  # and so can be listed, as a category will be
         filled = raw.levels.filled
         if len(filled) <= _UNIQUE_SHARE * sum(filled.values()):
