@@ -8,7 +8,8 @@ from scipy import stats
 
 import oddrow
 from oddrow.core.profile import Profile, RowCounts
-from oddrow.jobs.chance import Change, binomial_tail
+from oddrow.jobs.chance import Change
+from oddrow.kernels.statistics.counts import binomial_tail
 
 ALL = ["flags", "findings", "drift"]
 COLUMNS = ["contract_id", "city", "zip", "plan", "notes", "start", "seats", "price", "total", "tax"]

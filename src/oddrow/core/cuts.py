@@ -5,6 +5,7 @@ import numpy as np
 from oddrow.core.roc import roc_counts
 from oddrow.features.gaps import CLUMP_SHARE, Bulks, distinct_levels
 from oddrow.kernels.arrays import Floats
+from oddrow.kernels.statistics.counts import binomial_tail
 
 _FENCE, WIDE_FENCE = 2.6, 3.0  # for Auto's ensemble, whose tail on noise is known; for other scores
 _LEAST_GAP = 0.15  # of the way from the median, so that a heavy tail has no gap by chance
@@ -57,17 +58,12 @@ def outlying_cut_of_sizes(ordered: Floats, power: float) -> float:
 
 def cut_at_known(scores: Floats, labels: Floats, weights: Floats | None) -> float:
     """Just below the known anomalies' median; infinite if chance could put them so high."""
-    from scipy.special import bdtrc
-
     known = np.sort(scores[labels == 1])
     cut = float(np.nextafter(known[len(known) // 2], -np.inf))
     sizes = None if weights is None else weights[labels != 1]
     share = np.average(scores[labels != 1] > cut, weights=sizes)
-    return (
-        cut
-        if bdtrc((known > cut).sum() - 1, len(known), share) < _CHANCE and share < 0.2
-        else np.inf
-    )
+    chance = binomial_tail(int((known > cut).sum()), len(known), float(share))
+    return cut if chance < _CHANCE and share < 0.2 else np.inf
 
 
 def top_cut(ordered: Floats, count: int) -> float:

@@ -1,11 +1,10 @@
 """Whether a share of some rows is higher than training, and chance, can explain."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from oddrow.kernels.arrays import Floats
+from oddrow.kernels.statistics.counts import fisher_tail
 
 _SURE = 4.0  # standard errors: a wide table makes many comparisons
 
@@ -38,32 +37,10 @@ class Change(NamedTuple):
         This is the beta-binomial tail, and Fisher's exact test: training is only a sample too.
         """
         new, old = round(self.new * self.n_new), round(self.old * self.n_old)
-        n_new, n_old, both = self.n_new, self.n_old, new + old
-        first = _log_choose(n_new, new) + _log_choose(n_old, old) - _log_choose(n_new + n_old, both)
-        k = np.arange(new, min(both, n_new), dtype=np.float64)
-        return _tail(first, (n_new - k) * (both - k) / ((k + 1) * (n_old - both + k + 1)))
+        return fisher_tail(new, self.n_new, old, self.n_old)
 
     def __str__(self) -> str:
         return f"{percent(self.new)} of rows, against {percent(self.old)} in training"
-
-
-def binomial_tail(count: int, n: int, rate: float) -> float:
-    """The chance of so many or more. SciPy has it, but takes longer to import than a small job."""
-    if rate >= 1:
-        return 1.0
-    first = _log_choose(n, count) + count * math.log(rate) + (n - count) * math.log1p(-rate)
-    k = np.arange(count, min(n, 2 * max(count, math.ceil(n * rate)) + 100), dtype=np.float64)
-    return _tail(first, (n - k) / (k + 1) * rate / (1 - rate))
-
-
-def _tail(log_first: float, ratios: Floats) -> float:
-    """The sum of a series, from the log of its first term and each term's ratio to the last."""
-    logs = log_first + np.append(0, np.log(ratios).cumsum())
-    return min(1.0, math.exp(np.logaddexp.reduce(logs)))
-
-
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
 def percent(share: float) -> str:

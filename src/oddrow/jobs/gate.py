@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from oddrow.columns.names import Names, as_list
 from oddrow.core.profile import RowCounts
 from oddrow.core.threshold import USUAL_FALSE_ALARMS
-from oddrow.jobs.chance import Change, binomial_tail, percent
+from oddrow.jobs.chance import Change, percent
 from oddrow.jobs.drift import flagged_share
 from oddrow.jobs.table_drift import loaded_again
+from oddrow.kernels.statistics.counts import binomial_tail
 from oddrow.messages import InputError, counted, gathering_notes, note, suggestion
 from oddrow.rules.dependency import Dependency
 
