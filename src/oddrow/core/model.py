@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -28,7 +29,7 @@ from oddrow.features.matrix import Features
 from oddrow.features.preprocessor import Preprocessor
 from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.statistics.distinct import find_copies
-from oddrow.kernels.threads import using_threads
+from oddrow.kernels.threads import alongside, using_threads
 from oddrow.rules.findings import Findings
 from oddrow.rules.ruleset import RuleSet
 
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 
 # Beside the models, so that none is pickled or copied with them.
 _JUDGES: WeakKeyDictionary["Model", tuple[Fitted, object, "Judge"]] = WeakKeyDictionary()
-_ROWS_WORTH_MERGING = 1000
+_MANY_ROWS = 1000
 _THREADS = Check("a number of threads, or -1 for all", lambda v: is_count(v, -1024) and v != 0)
 
 
@@ -174,17 +175,19 @@ class Model(Estimator):
         with using_threads(self.n_jobs):
             table = completed(self.plan_, table, self._context.carried)
             cells = self.plan_.read(table) if read is None else read
-            costly = self.stores_rows and len(cells.numbers) >= _ROWS_WORTH_MERGING
-            if costly and self.training_.has_many_copies:
+            is_large = len(cells.numbers) >= _MANY_ROWS
+            check = partial(self._findings, table, cells)
+            found = alongside(check) if is_large and self.rules_.rules else check
+            if is_large and self.stores_rows and self.training_.has_many_copies:
                 first, inverse = find_copies(*cells)
-                scores = score_cells(self.scorer_, self.preprocessor_, cells.take(first))[inverse]
+                scores = score_cells(self.scorer_, self.preprocessor_, cells, first)[inverse]
             else:
                 scores = score_cells(self.scorer_, self.preprocessor_, cells)
             scores, strengths = self._context.weighed(recipe_of(self.plan_), table, scores)
             scores = self._fitted.evidence.lifted(scores, strengths)
             if not self.rules_.rules:
                 return scores, None
-            findings = self._findings(table, cells)
+            findings = found()
             return self._fitted.evidence.lifted(scores, findings.by_row()), findings
 
     def findings(self, X: Any) -> pl.DataFrame:

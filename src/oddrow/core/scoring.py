@@ -8,7 +8,7 @@ from oddrow.columns.plan import Cells
 from oddrow.features.matrix import Features, Scorer, block_rows, bounded
 from oddrow.features.preprocessor import Preprocessor
 from oddrow.keeping import Lazy
-from oddrow.kernels.arrays import Floats
+from oddrow.kernels.arrays import Floats, Ints
 from oddrow.kernels.neighbours.index import NeighbourIndex
 from oddrow.kernels.threads import map_blocks
 from oddrow.messages import progress
@@ -16,19 +16,22 @@ from oddrow.messages import progress
 _FEW_ROWS, _LARGE_INDEX = 16, 1 << 14
 
 
-def score_cells(scorer: Scorer, preprocessor: Preprocessor, cells: Cells) -> Floats:
+def score_cells(
+    scorer: Scorer, preprocessor: Preprocessor, cells: Cells, among: Ints | None = None
+) -> Floats:
     """Each block is scored as soon as it is encoded, while it is still in the cache."""
-    if not len(cells.numbers):
+
+    def rows(some: slice) -> Features:
+        return preprocessor.rows(cells.take(some if among is None else among[some]))
+
+    if not (n_rows := len(cells.numbers if among is None else among)):
         return np.empty(0)
-    if len(cells.numbers) <= _FEW_ROWS:
-        return bounded(scorer.score(preprocessor.rows(cells)))
+    if n_rows <= _FEW_ROWS:
+        return bounded(scorer.score(rows(slice(None))))
     if preprocessor.encoding is None:
-        return score_rows(scorer, preprocessor.rows(cells))
-
-    def score(some: slice) -> Floats:
-        return scorer.score(preprocessor.rows(cells.take(some)))
-
-    return _scores(scorer, score, len(cells.numbers), sum(preprocessor.encoding.widths))
+        return score_rows(scorer, rows(slice(None)))
+    width = sum(preprocessor.encoding.widths)
+    return _scores(scorer, lambda some: scorer.score(rows(some)), n_rows, width)
 
 
 def score_rows(scorer: Scorer, rows: Features) -> Floats:

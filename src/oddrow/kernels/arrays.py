@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oddrow.kernels.threads import share_rows
+
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -32,9 +34,13 @@ def side_by_side(parts: Sequence[NDArray[Any]]) -> Floats:
     if parts[0].shape[1] == (width := sum(part.shape[1] for part in parts)):
         return for_kernel(parts[0])
     joined, block = np.empty((len(parts[0]), width)), _CELLS_IN_CACHE // width + 1
-    for start in range(0, len(joined), block):
-        rows = slice(start, start + block)
-        np.concatenate([part[rows] for part in parts], axis=1, out=joined[rows])
+
+    def fill(some: slice) -> None:
+        for start in range(some.start, some.stop, block):
+            rows = slice(start, start + block)
+            np.concatenate([part[rows] for part in parts], axis=1, out=joined[rows])
+
+    share_rows(fill, len(joined), 8 * block)
     return joined
 
 
