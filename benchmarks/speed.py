@@ -12,11 +12,22 @@ from pathlib import Path
 
 # The libraries read these as they load.
 for variable in list(os.environ):
-    if variable.startswith("OPENBLAS_") or variable.endswith("_NUM_THREADS"):
+    if variable.endswith("_NUM_THREADS"):
         del os.environ[variable]
 
 
+def _share_blas_kernels():
+    """faiss brings an old OpenBLAS, which takes a newer processor for one without AVX."""
+    import numpy  # noqa: F401
+    from threadpoolctl import threadpool_info
+
+    for library in threadpool_info():
+        if library["internal_api"] == "openblas":
+            os.environ.setdefault("OPENBLAS_CORETYPE", library["architecture"])
+
+
 def main():
+    _share_blas_kernels()
     from timing import cells, commands, detectors, rates
 
     sections = {
