@@ -19,6 +19,11 @@ def test_an_ordinary_table_is_hardly_flagged(kind):
     assert Auto().fit(ordinary(kind, 2000, 11)).labels_.mean() <= 0.0075
 
 
+def test_a_dip_in_the_scores_does_not_flag_all_that_lies_past_it():
+    counts = [Auto().fit(ordinary("tiers", 300, seed)).labels_.sum() for seed in range(20)]
+    assert max(counts) <= 0.02 * 300
+
+
 @pytest.mark.parametrize("share", [0.01, 0.03, 0.08])
 def test_the_ones_of_a_binary_column_are_not_flagged(share):
     X = gaussian(2000, 3, 0)

@@ -18,6 +18,7 @@ _MOST_LEVELS = 10
 _TRIED = 200
 _TOUCHED = 0.1  # of a population: if more of it is flagged, that is for being the population
 _MOST_SCATTERED, _SAMPLE = 0.25, 2000
+_WIDE_GAP = 1.5  # steps, to flag more than a clump: a mere dip in the scores can span one
 
 
 def cut_bounds(
@@ -34,7 +35,7 @@ def cut_bounds(
     if flagged.mean() > 2 * _LEAST_SHARE and Z.shape[1] <= MOST_COLUMNS:
         found = populations(rows.values[sample], Z)
         groups += [some[group] for group in found if flagged[sample][group].mean() > _TOUCHED]
-    most = outlying_cut(ordered, 1, fence=np.inf, most=_MOST_SCATTERED)
+    most = outlying_cut(ordered, 1, fence=np.inf, most=_MOST_SCATTERED, gap=_WIDE_GAP)
     if np.mean(far := some > most) <= CLUMP_SHARE / 2:
         most = np.inf
     elif _lie_together(Z, far):

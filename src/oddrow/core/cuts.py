@@ -24,13 +24,13 @@ def in_order(scores: Floats, weights: Floats | None) -> Floats:
 
 
 def outlying_cut(
-    logs: Floats, power: float, fence: float = _FENCE, most: float = CLUMP_SHARE
+    logs: Floats, power: float, fence: float = _FENCE, most: float = CLUMP_SHARE, gap: float = 1
 ) -> float:
     """Above which rows lie far beyond the rest, alone or in a clump of `most` at most.
 
     `logs` are the scores on a logarithmic scale, and exp(power * logs) should have a tail no
     heavier than exponential on noise. There, a step is the way from the median to the 90th
-    percentile. A row is far if it lies past a gap of one step, or `fence` steps past that
+    percentile. A row is far if it lies past a gap of `gap` steps, or `fence` steps past that
     percentile. Copies of a score count once.
     """
     levels, n_above = distinct_levels(logs, 1e-9)
@@ -39,7 +39,7 @@ def outlying_cut(
         lambda some: np.exp(np.clip(power * (some - origin), -300, 300))
     )
     steps = (bulks.upper - bulks.middle) * (2 * bulks.doubt - 1)
-    limits = bulks.last + np.maximum(steps, _LEAST_GAP * (bulks.last - bulks.middle))
+    limits = bulks.last + gap * np.maximum(steps, _LEAST_GAP * (bulks.last - bulks.middle))
     first = bulks.first_past(limits)
     far = bulks.upper[first] + fence * max(steps[first], 1e-300)
     cut = origin + np.log(min(limits[first], far)) / power
