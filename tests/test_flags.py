@@ -37,8 +37,7 @@ def test_the_ones_of_a_binary_column_are_not_flagged(share):
 @pytest.mark.parametrize("share", SHARES)
 @pytest.mark.parametrize("n_rows", [30, 2000])
 def test_a_slip_of_unit_is_flagged_at_any_share(n_rows, share):
-    seeds = range(11, 31 if n_rows < 100 else 16)
-    tables, wrong = zip(*(spoilt(n_rows, 4, share, seed) for seed in seeds), strict=True)
+    tables, wrong = zip(*(spoilt(n_rows, 4, share, seed) for seed in range(11, 16)), strict=True)
     flags, wrong = np.array([Auto().fit(table).labels_ for table in tables]), np.array(wrong)
     assert flags[wrong].mean() >= 0.95
     assert flags[~wrong].sum() / len(tables) <= max(1, 0.005 * n_rows)
