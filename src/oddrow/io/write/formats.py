@@ -62,7 +62,7 @@ def write_parquet(
     if len(head) == 1:
         content = io.BytesIO()  # Polars would hide why a write to a file failed
         head[0].write_parquet(content, compression=_COMPRESSION, metadata=metadata)
-        path.write_bytes(content.getbuffer())
+        path.write_bytes(content.getvalue())
         return
     from pyarrow import parquet  # Polars cannot add to a file
 
@@ -104,4 +104,4 @@ def _write_lines(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str
         lines.write_csv(
             content, separator=separator or ",", include_header=False, quote_style=quoting
         )
-        file.write(content.getbuffer())
+        file.write(content.getvalue())
