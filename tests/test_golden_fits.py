@@ -5,6 +5,7 @@ After a change that is meant to move them, run
 """
 
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from example_models import example_models, new_rows
 from llvmlite.binding import get_host_cpu_name
 
 RECORD = Path(__file__).parent / "golden" / "fits.json"
-# A last digit, which differs between processors, can change these fits' splits or draws.
+PLATFORM = " ".join([get_host_cpu_name(), *map(version, ["numpy", "numba", "scipy", "polars"])])
+# A last digit, which differs between platforms, can change these fits' splits or draws.
 UNSTEADY = {
     "aeadaboost-pca",
     "auto-events-labelled",
@@ -32,7 +34,7 @@ def fits():
 
 def test_new_fits_give_the_recorded_scores():
     recorded, found = json.loads(RECORD.read_text()), dict(fits())
-    unsteady = set() if recorded.pop("processor") == get_host_cpu_name() else UNSTEADY
+    unsteady = set() if recorded.pop("platform") == PLATFORM else UNSTEADY
     assert found.keys() == recorded.keys()
     moved = {n for n in found if not np.allclose(found[n], recorded[n], rtol=1e-3, atol=1e-4)}
     assert moved <= unsteady
@@ -40,5 +42,5 @@ def test_new_fits_give_the_recorded_scores():
 
 if __name__ == "__main__":
     lines = [f' "{name}": {[float(f"{v:.7g}") for v in values]}' for name, values in fits()]
-    lines.append(f' "processor": "{get_host_cpu_name()}"')
+    lines.append(f' "platform": "{PLATFORM}"')
     RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -152,7 +152,7 @@ def test_a_result_goes_back_on_the_index(index):
     scored, top = result.to_pandas(), result.to_pandas("top")
     pd.testing.assert_frame_equal(scored.drop(columns=ADDED), before)
     assert np.array_equal(scored["oddrow_score"], result.scores)
-    expected = scored.iloc[np.argsort(-result.scores)[:10]]
+    expected = scored.iloc[np.argsort(-result.scores, kind="stable")[:10]]
     pd.testing.assert_frame_equal(top[scored.columns], expected, check_freq=False)
     again = oddrow.score(result.model, scored).to_pandas()
     assert again.index.equals(index)
