@@ -3,6 +3,8 @@ PYTHON ?= python3
 export OLDEST_PYTHON ?= python3.11
 export NEWEST_PYTHON ?= python$(NEWEST_VERSION)
 BIN := .venv/bin
+# pip skips this in an editable install; where Python saves no bytecode, each start would pay.
+COMPILE := $(BIN)/python -m compileall -q src
 
 # The tests of what goes in and comes out, which is where versions of Python and NumPy differ.
 EDGES := model read layout spelling column piece writ output command cache database_files
@@ -44,10 +46,12 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@$(COMPILE)
 	@touch $@ .venv/installed
 
 .venv-newest/installed: pyproject.toml
