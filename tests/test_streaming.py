@@ -112,16 +112,16 @@ def test_the_sample_of_a_sorted_input_is_uniform(tmp_path):
     assert kstest(np.flatnonzero(fitted) / N_ROWS, "uniform").pvalue > 0.01
 
 
-def test_capped_classes_are_weighed_back():
+def test_capped_classes_are_weighed_back(monkeypatch, tmp_path):
     options = {"label": "status", "anomaly": "fraud"}
     ratios, gains = [], []
     for seed in range(5):  # one sample's cut moves the number of flags by a fifth
         frame, rng = payments(N_ROWS, seed + 1), np.random.default_rng(seed)
         fraud = frame["price"].log().to_numpy() + rng.normal(0, 0.4, N_ROWS) > 4
         frame = frame.with_columns(status=np.where(fraud, "fraud", "ok")).sort("status")
-        for place, part in enumerate(frame.iter_slices(1000)):
-            part.write_csv(f"{place}.csv")
-        result = quietly(oddrow.scan, "*.csv", **options).summary()
+        (folder := tmp_path / str(seed)).mkdir()
+        monkeypatch.chdir(folder)
+        result = quietly(oddrow.scan, in_files(frame, folder), **options).summary()
         whole = quietly(oddrow.scan, frame, **options).summary()
         assert result["labels"] == whole["labels"]
         ratios.append(result["flagged"] / whole["flagged"])
@@ -130,7 +130,7 @@ def test_capped_classes_are_weighed_back():
     assert np.mean(ratios) == pytest.approx(1, abs=0.3)
     assert np.mean(gains) == pytest.approx(0, abs=0.06)
     with pytest.raises(InputError, match="did you mean 'fraud'"):
-        oddrow.scan("*.csv", label="status", anomaly="frau")
+        oddrow.scan("in", label="status", anomaly="frau")
 
 
 def test_top_flags_exactly_that_many_and_the_saved_model_agrees(tmp_path):
